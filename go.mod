@@ -1,0 +1,3 @@
+module github.com/idemgraph/idemgraph
+
+go 1.26
