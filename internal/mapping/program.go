@@ -153,6 +153,8 @@ type Rule struct {
 	Mirror     Mirror
 	// Deletes is true if the rule can give a Delete fact.
 	Deletes bool
+	// KeepEdges leaves the job's edges to a vertex that the rule deletes.
+	KeepEdges bool
 
 	// From and To are set for every kind of edge. An owned edge's From is its
 	// owner, whose id the engine fills in.
