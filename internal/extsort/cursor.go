@@ -1,0 +1,172 @@
+package extsort
+
+import "container/heap"
+
+// Cursor yields one bucket's records in order. Its Record is valid until the
+// next call to Next.
+type Cursor struct {
+	Record
+	pool    *Pool
+	blocks  []Block
+	scratch *scratch
+	next    int
+	merging bool
+	runs    runHeap
+	err     error
+}
+
+// Open takes a bucket's flushed records out of the sorter and sorts them.
+// Separate buckets may be opened concurrently. The cursor must be closed.
+func (s *Sorter) Open(bucket int) *Cursor {
+	s.mu.Lock()
+	c := &Cursor{pool: s.pool, blocks: s.buckets[bucket]}
+	s.buckets[bucket] = nil
+	s.mu.Unlock()
+
+	c.scratch = s.pool.takeScratch()
+	if c.firstRun() == len(c.blocks) {
+		c.err = c.scratch.sortBlocks(c.pool, c.blocks)
+		return c
+	}
+	c.merging = true
+	for len(c.blocks) > 0 && c.err == nil {
+		c.err = c.writeRun(c.firstRun())
+	}
+	heap.Init(&c.runs)
+	return c
+}
+
+// firstRun is how many of the leading blocks can be sorted together.
+func (c *Cursor) firstRun() int {
+	size := 0
+	for i, b := range c.blocks {
+		if size += b.size; size > c.pool.sortLimit() && i > 0 {
+			return i
+		}
+	}
+	return len(c.blocks)
+}
+
+// writeRun replaces the first n blocks by a sorted run.
+func (c *Cursor) writeRun(n int) error {
+	if err := c.scratch.sortBlocks(c.pool, c.blocks[:n]); err != nil {
+		return err
+	}
+	run := new(run)
+	var out []byte
+	var r Record
+	for i, e := range c.scratch.entries {
+		c.scratch.record(e, &r)
+		out = appendRecord(out, r.Order, r.Key, r.Value)
+		if len(out) >= 4*blockBytes || i == len(c.scratch.entries)-1 {
+			block, err := c.pool.spill(out)
+			if err != nil {
+				return err
+			}
+			run.blocks, out = append(run.blocks, block), out[:0]
+		}
+	}
+	c.pool.release(c.blocks[:n])
+	c.blocks = c.blocks[n:]
+	c.runs = append(c.runs, run)
+	_, err := run.advance(c.pool)
+	return err
+}
+
+// Next moves to the next record, and is false at the end or after a failure.
+func (c *Cursor) Next() bool {
+	switch {
+	case c.err != nil:
+		return false
+	case c.merging:
+		return c.nextMerged()
+	case c.next == len(c.scratch.entries):
+		return false
+	}
+	c.scratch.record(c.scratch.entries[c.next], &c.Record)
+	c.next++
+	return true
+}
+
+func (c *Cursor) nextMerged() bool {
+	if c.next > 0 && len(c.runs) > 0 {
+		var more bool
+		if more, c.err = c.runs[0].advance(c.pool); more {
+			heap.Fix(&c.runs, 0)
+		} else {
+			heap.Pop(&c.runs)
+		}
+	}
+	if c.err != nil || len(c.runs) == 0 {
+		return false
+	}
+	c.Record = c.runs[0].head
+	c.next++
+	return true
+}
+
+// Close frees the bucket's memory, and reports any failure to read it.
+func (c *Cursor) Close() error {
+	if c.scratch != nil {
+		c.pool.release(c.blocks)
+		c.pool.returnScratch(c.scratch)
+		c.blocks, c.scratch = nil, nil
+	}
+	return c.err
+}
+
+// Each visits all the records, a bucket at a time, and leaves the sorter empty.
+func (s *Sorter) Each(visit func(*Record) error) error {
+	for bucket := range Buckets {
+		if err := s.EachIn(bucket, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EachIn visits one bucket's records, and leaves it empty.
+func (s *Sorter) EachIn(bucket int, visit func(*Record) error) error {
+	if s.Empty(bucket) {
+		return nil
+	}
+	c := s.Open(bucket)
+	for c.err == nil && c.Next() {
+		c.err = visit(&c.Record)
+	}
+	return c.Close()
+}
+
+// run is a sorted sequence of spilled blocks.
+type run struct {
+	head         Record
+	blocks       []Block
+	buffer, rest []byte
+}
+
+func (r *run) advance(p *Pool) (more bool, err error) {
+	if len(r.rest) == 0 {
+		if len(r.blocks) == 0 {
+			return false, nil
+		}
+		if r.buffer, err = p.Read(r.blocks[0], r.buffer); err != nil {
+			return false, err
+		}
+		r.rest, r.blocks = r.buffer, r.blocks[1:]
+	}
+	r.rest = r.rest[r.head.decode(r.rest):]
+	return true, nil
+}
+
+type runHeap []*run
+
+func (h runHeap) Len() int           { return len(h) }
+func (h runHeap) Less(i, j int) bool { return h[i].head.compare(&h[j].head) < 0 }
+func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *runHeap) Push(r any)        { *h = append(*h, r.(*run)) }
+
+func (h *runHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
