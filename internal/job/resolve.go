@@ -1,0 +1,89 @@
+package job
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source"
+)
+
+// TargetURL returns the target with its variables expanded: a URL, which may
+// hold a password, or the path of a SQLite file with Dir joined to it.
+func (j *Job) TargetURL() (string, error) {
+	if j.Target == "" {
+		return j.path(j.Name + ".db"), nil
+	}
+	target, err := Expand(j.Target)
+	switch {
+	case err != nil:
+		return "", j.Refusef(0, "target: %w", err)
+	case target == "":
+		return "", j.Refusef(0, "target: %s is empty", j.Target)
+	case strings.Contains(target, "://"):
+		return target, nil
+	default:
+		return j.path(target), nil
+	}
+}
+
+// Password returns the content of PasswordFile less its final line end, or ""
+// if the job names no such file.
+func (j *Job) Password() (string, error) {
+	if j.PasswordFile == "" {
+		return "", nil
+	}
+	path, err := Expand(j.PasswordFile)
+	if err != nil {
+		return "", j.Refusef(0, "password_file: %w", err)
+	}
+	content, err := os.ReadFile(j.path(path))
+	if err != nil {
+		return "", j.Refusef(0, "password_file: %w", err)
+	}
+	return strings.TrimRight(string(content), "\r\n"), nil
+}
+
+// ResolvedTLS returns TLS with its variables expanded and Dir joined to its
+// paths, or nil if the job has none.
+func (j *Job) ResolvedTLS() (*TLS, error) {
+	tls := j.TLS
+	if err := expandAll(reflect.ValueOf(&tls).Elem()); err != nil {
+		return nil, j.Refusef(0, "tls: %w", err)
+	}
+	if tls != nil {
+		tls.CA, tls.Cert, tls.Key = j.path(tls.CA), j.path(tls.Cert), j.path(tls.Key)
+	}
+	return tls, nil
+}
+
+func (j *Job) path(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(j.Dir, name)
+}
+
+// Resolved returns the hook with its variables expanded.
+func (h Hook) Resolved() (Hook, error) {
+	if err := expandAll(reflect.ValueOf(&h).Elem()); err != nil {
+		return Hook{}, model.Refusef("hooks: %w", err)
+	}
+	return h, nil
+}
+
+// Resolved returns the source's options with their variables expanded. They may
+// hold secrets. Paths stay as written.
+func (s *Source) Resolved() (source.Options, error) {
+	options := s.Options
+	if err := expandAll(reflect.ValueOf(&options).Elem()); err != nil {
+		return source.Options{}, model.Refusef("source %s: %w", s.Name(), err)
+	}
+	return options, nil
+}
+
+// Name is the source's path or address as written. It holds no secret.
+func (s *Source) Name() string { return withoutSecrets(cmp.Or(s.Path, s.URL)) }
