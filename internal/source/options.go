@@ -14,6 +14,15 @@ type Options struct {
 	Query string `yaml:"query,omitempty"`
 	// Cursor is the column of Query by which increments are read.
 	Cursor string `yaml:"cursor,omitempty"`
+	// Connect holds the credentials and settings of a remote source.
+	Connect Connect `yaml:"connect,omitempty"`
+
+	// Group is the consumer group or subscription that keeps a topic's position.
+	Group string `yaml:"group,omitempty"`
+	// MessageKey is the field that a message's key fills.
+	MessageKey string `yaml:"message_key,omitempty"`
+	// Wait is how long a message's edge waits for its vertex, as in 24h.
+	Wait string `yaml:"wait,omitempty"`
 
 	// Format is one of Formats. By default the file's extension decides.
 	Format string `yaml:"format,omitempty"`
