@@ -29,6 +29,10 @@ type Summary struct {
 	Digest string
 	// Cursor is where an incremental source goes on, and otherwise empty.
 	Cursor string
+	// EmptyFile names a file that held nothing at all, not even a header, if
+	// there was one. A failed export leaves such a file, so a record that the
+	// read did not give must not be taken for deleted.
+	EmptyFile string
 }
 
 // ChunkBytes is the size that a Chunk aims for.

@@ -3,13 +3,157 @@
 package files
 
 import (
-	"errors"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/zeebo/xxh3"
+	"golang.org/x/text/encoding"
+
+	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/csv"
+	"github.com/idemgraph/idemgraph/internal/source/text"
 )
 
+// fileSet is the source of the files that one path names.
+type fileSet struct {
+	opts    source.Options
+	store   Store
+	charset encoding.Encoding
+}
+
 // New returns the source of the files that opts.Path names in store. It checks
-// the options, and touches no file.
+// the options, and touches no file. The source is also a source.Sizer.
 func New(opts source.Options, store Store) (source.Source, error) {
-	return nil, errors.ErrUnsupported
+	if opts.Format != "" {
+		format, ok := formatByName[strings.ToLower(opts.Format)]
+		if !ok {
+			return nil, model.Refusef("unknown format %q: use one of %s", opts.Format, strings.Join(source.Formats, ", "))
+		}
+		opts.Format = format
+	}
+	if _, err := csv.Delimiter(opts.Delimiter); err != nil {
+		return nil, err
+	}
+	charset, err := text.Charset(opts.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	return &fileSet{opts: opts, store: store, charset: charset}, nil
+}
+
+// Digest implements source.Source.
+func (f *fileSet) Digest(ctx context.Context) (string, error) {
+	objects, err := f.list(ctx)
+	if err != nil || slices.ContainsFunc(objects, readOnce) {
+		return "", err
+	}
+	proofs := make([]string, len(objects))
+	for i, object := range objects {
+		if proofs[i], err = f.prove(ctx, object); err != nil {
+			return "", err
+		}
+	}
+	return digest(objects, proofs), nil
+}
+
+// Read implements source.Source. It has one file open at a time.
+func (f *fileSet) Read(ctx context.Context, _ string, emit func(*source.Chunk) error) (source.Summary, error) {
+	objects, err := f.list(ctx)
+	if err != nil {
+		return source.Summary{}, err
+	}
+	var summary source.Summary
+	proofs := make([]string, len(objects))
+	for i, object := range objects {
+		empty := true
+		proofs[i], err = f.readObject(ctx, object, func(chunk *source.Chunk) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			empty = false
+			return emit(chunk)
+		})
+		if err != nil {
+			return source.Summary{}, err
+		}
+		if empty {
+			summary.EmptyFile = object.Name
+		}
+	}
+	if !slices.ContainsFunc(objects, readOnce) {
+		summary.Digest = digest(objects, proofs)
+	}
+	return summary, nil
+}
+
+// Size implements source.Sizer. Only plain text is as long as its chunks.
+func (f *fileSet) Size(ctx context.Context) int64 {
+	objects, err := f.list(ctx)
+	if err != nil {
+		return 0
+	}
+	var total int64
+	for _, object := range objects {
+		format, packing := f.declared(object.Name)
+		if object.Size == UnknownSize || packing != nil || tableReaders[format] != nil {
+			return 0
+		}
+		total += object.Size
+	}
+	return total
+}
+
+// list returns the objects in the order of their names. There is at least one.
+func (f *fileSet) list(ctx context.Context) ([]Object, error) {
+	objects, err := f.store.List(ctx, f.opts.Path)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, model.Refusef("no file found at %s: check the source's path", withoutSecrets(f.opts.Path))
+	}
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name, b.Name) })
+	return objects, nil
+}
+
+// prove returns a text that stands for the object's content.
+func (f *fileSet) prove(ctx context.Context, object Object) (string, error) {
+	if object.Tag != "" {
+		return object.Tag, nil
+	}
+	body, err := f.store.Open(ctx, object)
+	if err != nil {
+		return "", err
+	}
+	defer closeRead(body)
+	return newContent(ctx, object, body).finish()
+}
+
+func digest(objects []Object, proofs []string) string {
+	hash := xxh3.New()
+	for i, object := range objects {
+		_, _ = fmt.Fprintf(hash, "%q%q", object.Name, proofs[i]) // Hashing cannot fail.
+	}
+	return hexSum(hash)
+}
+
+func hexSum(hash *xxh3.Hasher) string {
+	sum := hash.Sum128().Bytes()
+	return hex.EncodeToString(sum[:])
+}
+
+func readOnce(object Object) bool { return object.Once }
+
+// withoutSecrets returns a path less the user and the query that a URL may hold.
+func withoutSecrets(path string) string {
+	scheme, rest, isURL := strings.Cut(path, "://")
+	if !isURL {
+		return path
+	}
+	rest, _, _ = strings.Cut(rest[strings.LastIndexByte(rest, '@')+1:], "?")
+	return scheme + "://" + rest
 }

@@ -25,7 +25,8 @@ type Local struct {
 }
 
 // List implements Store. A file that has the pattern as its very name wins over
-// the pattern's meaning as a glob.
+// the pattern's meaning as a glob. As in a shell, wildcards pass over names that
+// start with a dot.
 func (l Local) List(_ context.Context, pattern string) ([]Object, error) {
 	if pattern == stdinPath {
 		return []Object{{Name: "standard input", Key: stdinPath, Size: UnknownSize, Once: true}}, nil
@@ -41,7 +42,7 @@ func (l Local) List(_ context.Context, pattern string) ([]Object, error) {
 	}
 
 	base, glob := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(pattern)))
-	matches, err := doublestar.Glob(os.DirFS(l.resolve(base)), glob, doublestar.WithFailOnIOErrors())
+	matches, err := doublestar.Glob(os.DirFS(l.resolve(base)), glob, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
 	if err != nil {
 		return nil, model.Refusef("listing %s: %w", pattern, err)
 	}

@@ -1,0 +1,115 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/text"
+)
+
+var errRepeatedHeader = errors.New("the row holds the names of the columns: " +
+	"remove it, or leave out `header:` if it is the file's own header")
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+// decode visits the records of a block.
+func (l *layout) decode(block text.Block, visit func(*source.Record) error) error {
+	s := scanners.Get().(*scanner)
+	defer scanners.Put(s)
+	s.reset(l.dialect, block.Text)
+	valid := utf8.Valid(block.Text)
+
+	var record source.Record
+	line := block.Line
+	for pos := 0; pos < len(block.Text); pos, line = s.next, line+1+s.breaks {
+		if s.scan(pos); s.empty() {
+			continue
+		}
+		if s.err != nil || len(s.cells) != l.width {
+			l.fit(s)
+		}
+		if l.repeatsHeader(s.cells) {
+			s.err = errRepeatedHeader
+		}
+		if !valid && !utf8.Valid(block.Text[pos:s.end]) {
+			dropInvalid(s.cells)
+			s.err = text.ErrNotUTF8
+		}
+		if len(l.nulls) > 0 {
+			l.markNulls(s.cells)
+		}
+		record.Value.Kind, record.Value.Items = source.List, s.cells
+		record.Line, record.Start, record.End, record.Err = line, pos, s.end, s.err
+		if err := visit(&record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fit brings a row of another width to the table's, or says what is wrong.
+func (l *layout) fit(s *scanner) {
+	count := len(s.cells)
+	switch {
+	case errors.Is(s.err, errNeedMore):
+		s.err = errOpenQuote
+	case s.err != nil:
+		return
+	case count > l.width && (count == l.headerCells || count == l.usualCells && !slices.ContainsFunc(s.cells[l.width:], filled)):
+		s.cells = s.cells[:l.width]
+		return
+	case count >= l.namedCells && count < l.width:
+		for len(s.cells) < l.width {
+			s.add(nil, false)
+		}
+		return
+	case count > l.width:
+		s.err = fmt.Errorf("the row has %d cells where %d are expected: put a cell that holds %q in quotes", count, l.width, l.delimiter)
+		return
+	default:
+		s.err = fmt.Errorf("the row has only %d of the %d cells expected", count, l.width)
+	}
+	// Whatever followed a cut is missing too, so the row must not pass for a
+	// reject that stands for one known record.
+	if s.end == len(s.text) {
+		s.cells, s.err = s.cells[:0], fmt.Errorf("the file seems cut short in its last line: %w", s.err)
+	}
+}
+
+// repeatsHeader spots the header of a file that was appended to another.
+func (l *layout) repeatsHeader(cells []source.Node) bool {
+	names := l.header.Names
+	if len(names) < 2 || len(cells) != len(names) {
+		return false
+	}
+	// The first name is compared last: it may follow the other file's BOM.
+	for i := len(names) - 1; i > 0; i-- {
+		if string(cells[i].Text) != names[i] {
+			return false
+		}
+	}
+	return string(bytes.TrimPrefix(cells[0].Text, []byte("\ufeff"))) == names[0]
+}
+
+func (l *layout) markNulls(cells []source.Node) {
+	for i := range cells {
+		if l.nulls.Match(cells[i].Text) {
+			cells[i].Kind, cells[i].Text = source.Null, nil
+		}
+	}
+}
+
+func dropInvalid(cells []source.Node) {
+	for i := range cells {
+		if !utf8.Valid(cells[i].Text) {
+			cells[i] = source.Node{}
+		}
+	}
+}
+
+func filled(cell source.Node) bool { return len(bytes.TrimSpace(cell.Text)) > 0 }
