@@ -1,0 +1,217 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source/files"
+)
+
+// Driver is one kind of file server. Its methods may be called concurrently. A
+// call is made again unless its error is a refusal, ErrChanged or ErrUnversioned.
+type Driver interface {
+	// Find returns the objects that a path or a glob names, or none.
+	Find(ctx context.Context, pattern string) ([]files.Object, error)
+	// Get reads the object from offset, and fails with ErrChanged unless it is
+	// still the version that Find gave.
+	Get(ctx context.Context, object files.Object, offset int64) (io.ReadCloser, error)
+	io.Closer
+}
+
+var (
+	// ErrChanged means that an object is no longer what it was when it was listed.
+	ErrChanged = errors.New("it changed while it was being read; run again")
+	// ErrUnversioned means that the server cannot tell whether it is.
+	ErrUnversioned = errors.New("the download broke, and the server names no version to continue on; run again")
+)
+
+// Store is the files.Store of a Driver.
+type Store struct {
+	driver Driver
+	// pattern is what to find, and name what to call it.
+	pattern, name string
+}
+
+// NewStore returns the store that holds what the driver finds for pattern. name
+// stands for the pattern in messages.
+func NewStore(driver Driver, pattern, name string) *Store {
+	return &Store{driver: driver, pattern: pattern, name: name}
+}
+
+// Name is the store's URL with no secret.
+func (s *Store) Name() string { return s.name }
+
+// List implements files.Store. The pattern is the one that NewStore was given.
+func (s *Store) List(ctx context.Context, _ string) ([]files.Object, error) {
+	var tries attempts
+	for {
+		objects, err := s.driver.Find(ctx, s.pattern)
+		if err == nil {
+			return objects, nil
+		}
+		if err := tries.pause(ctx, err); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+}
+
+// Open implements files.Store. A download that breaks goes on where it stopped.
+func (s *Store) Open(ctx context.Context, object files.Object) (io.ReadCloser, error) {
+	return &download{ctx: ctx, driver: s.driver, object: object}, nil
+}
+
+// Close ends the store's connections.
+func (s *Store) Close() error { return s.driver.Close() }
+
+type download struct {
+	ctx    context.Context
+	driver Driver
+	object files.Object
+	body   io.ReadCloser
+	offset int64
+	tries  attempts
+	// end is io.EOF or the failure, once there is one.
+	end error
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	for d.end == nil {
+		n, err := d.readOnce(p)
+		if n > 0 {
+			d.tries = attempts{}
+		}
+		switch {
+		case err == nil:
+			return n, nil
+		case err == io.EOF:
+			d.end = err
+		default:
+			_ = d.Close() // The error that broke it says more.
+			if err := d.tries.pause(d.ctx, err); err != nil {
+				d.end = fmt.Errorf("reading %s at byte %d: %w", d.object.Name, d.offset, err)
+			}
+		}
+		if n > 0 {
+			return n, nil
+		}
+	}
+	return 0, d.end
+}
+
+// readOnce returns io.EOF only at the object's true end.
+func (d *download) readOnce(p []byte) (int, error) {
+	if d.body == nil {
+		body, err := d.driver.Get(d.ctx, d.object, d.offset)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return 0, ErrChanged
+		case err == io.EOF:
+			return 0, errors.New("the server hung up")
+		case err != nil:
+			return 0, err
+		}
+		d.body = body
+	}
+	n, err := d.body.Read(p)
+	d.offset += int64(n)
+	switch size := d.object.Size; {
+	case size == files.UnknownSize:
+	case d.offset > size:
+		return 0, ErrChanged
+	case d.offset < size && err == io.EOF:
+		return n, fmt.Errorf("the server stopped short of its %d bytes", size)
+	}
+	return n, err
+}
+
+func (d *download) Close() error {
+	if d.body == nil {
+		return nil
+	}
+	body := d.body
+	d.body = nil
+	return body.Close()
+}
+
+// maxAttempts failures in a row take about three seconds.
+const maxAttempts = 6
+
+// attempts counts the failures since the last progress.
+type attempts struct {
+	failed int
+	waits  *backoff.ExponentialBackOff
+}
+
+// pause waits before the next attempt, or returns the error to give up with.
+func (a *attempts) pause(ctx context.Context, err error) error {
+	a.failed++
+	err = RefuseUntrusted(err)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, model.ErrRefused), errors.Is(err, ErrChanged), errors.Is(err, ErrUnversioned):
+		return err
+	case a.failed == maxAttempts:
+		// The cause is not wrapped, so that no caller can take it for an end of file.
+		return fmt.Errorf("gave up after %d attempts: %s", maxAttempts, err.Error())
+	case a.waits == nil:
+		a.waits = backoff.NewExponentialBackOff()
+		a.waits.InitialInterval, a.waits.Multiplier = 100*time.Millisecond, 2
+	}
+	select {
+	case <-time.After(a.waits.NextBackOff()):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+const globCharacters = `*?[{\`
+
+// FindKeys is Driver.Find for a bucket. stat fails with fs.ErrNotExist for an
+// absent key. list visits the objects under a prefix, and may leave out those
+// with a further slash unless deep is true. An object that has the pattern as
+// its very name wins over the pattern's meaning as a glob.
+func FindKeys(
+	pattern string,
+	stat func(key string) (files.Object, error),
+	list func(prefix string, deep bool, visit func(files.Object)) error,
+) ([]files.Object, error) {
+	if pattern == "" || strings.HasSuffix(pattern, "/") {
+		return nil, refuseFolder(pattern)
+	}
+	object, err := stat(pattern)
+	wild := strings.IndexAny(pattern, globCharacters)
+	switch {
+	case err == nil:
+		return []files.Object{object}, nil
+	case wild < 0 && errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case wild < 0:
+		return nil, err
+	case !doublestar.ValidatePattern(pattern):
+		return nil, model.Refusef("%w", doublestar.ErrBadPattern)
+	}
+	var objects []files.Object
+	deep := strings.Contains(pattern[wild:], "/") || strings.Contains(pattern, "**")
+	err = list(pattern[:wild], deep, func(object files.Object) {
+		if !strings.HasSuffix(object.Key, "/") && doublestar.MatchUnvalidated(pattern, object.Key) {
+			objects = append(objects, object)
+		}
+	})
+	return objects, err
+}
+
+func refuseFolder(folder string) error {
+	return model.Refusef("it is a folder: name its files with a glob, such as %s", path.Join(folder, "*.csv"))
+}
