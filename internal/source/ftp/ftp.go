@@ -20,7 +20,7 @@ import (
 
 // New returns the store of ftp://USER:PASSWORD@HOST:PORT/PATH. With ftps:// the
 // connection starts in TLS, and with ftpes:// it changes to TLS before the login.
-func New(address remote.Address) *remote.Store {
+func New(address remote.Address) (*remote.Store, error) {
 	return remote.NewTree(address, func(dial remote.DialFunc) (remote.Session, error) { return login(address, dial) })
 }
 

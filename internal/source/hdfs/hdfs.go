@@ -20,7 +20,7 @@ import (
 
 // New returns the store of hdfs://USER@NAMENODE:PORT,NAMENODE:PORT/PATH. With no
 // host, or the name of a name service, Hadoop's configuration gives the name nodes.
-func New(address remote.Address) *remote.Store {
+func New(address remote.Address) (*remote.Store, error) {
 	return remote.NewTree(address, func(dial remote.DialFunc) (remote.Session, error) {
 		options, err := clientOptions(address)
 		if err != nil {

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/files"
 )
 
@@ -48,8 +50,30 @@ func NewStore(driver Driver, pattern, name string) *Store {
 	return &Store{driver: driver, pattern: pattern, name: name}
 }
 
-// Name is the store's URL with no secret.
-func (s *Store) Name() string { return s.name }
+// StoreMaker returns the store at an address, and connects to nothing.
+type StoreMaker func(Address) (*Store, error)
+
+// Open returns the source of the files at the URL in opts. It is an io.Closer.
+func Open(opts source.Options, dir string, newStore StoreMaker) (source.Source, error) {
+	address, err := Parse(cmp.Or(opts.URL, opts.Path), opts.Connect, dir)
+	if err != nil {
+		return nil, err
+	}
+	store, err := newStore(address)
+	if err != nil {
+		return nil, err
+	}
+	opts.Path = store.name
+	set, err := files.New(opts, store)
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		source.Source
+		source.Sizer
+		io.Closer
+	}{set, set.(source.Sizer), store}, nil
+}
 
 // List implements files.Store. The pattern is the one that NewStore was given.
 func (s *Store) List(ctx context.Context, _ string) ([]files.Object, error) {
@@ -178,6 +202,8 @@ func (a *attempts) pause(ctx context.Context, err error) error {
 
 const globCharacters = `*?[{\`
 
+var errBadGlob = model.Refusef(`the glob is malformed: close each [ and {, or put \ before it`)
+
 // FindKeys is Driver.Find for a bucket. stat fails with fs.ErrNotExist for an
 // absent key. list visits the objects under a prefix, and may leave out those
 // with a further slash unless deep is true. An object that has the pattern as
@@ -200,7 +226,7 @@ func FindKeys(
 	case wild < 0:
 		return nil, err
 	case !doublestar.ValidatePattern(pattern):
-		return nil, model.Refusef("%w", doublestar.ErrBadPattern)
+		return nil, errBadGlob
 	}
 	var objects []files.Object
 	deep := strings.Contains(pattern[wild:], "/") || strings.Contains(pattern, "**")

@@ -42,8 +42,11 @@ type DialFunc func(network, address string) (net.Conn, error)
 // NewTree returns the store at address of a server that has folders. Such
 // servers keep no versions, so a file is taken to be the same while its size and
 // time are. They are checked before each download and after its last byte.
-func NewTree(address Address, login func(DialFunc) (Session, error)) *Store {
-	return NewStore(&tree{address: address, login: login}, address.Path, address.String())
+func NewTree(address Address, login func(DialFunc) (Session, error)) (*Store, error) {
+	if !doublestar.ValidatePattern(address.Path) {
+		return nil, fmt.Errorf("%s: %w", address, errBadGlob)
+	}
+	return NewStore(&tree{address: address, login: login}, address.Path, address.String()), nil
 }
 
 type tree struct {
@@ -154,9 +157,6 @@ func (t *tree) find(session Session, pattern string) ([]files.Object, error) {
 		return nil, refuseFolder(shown + pattern)
 	case errors.Is(err, fs.ErrNotExist):
 		matches, err = doublestar.Glob(sessionFS{session, root}, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
-		if errors.Is(err, doublestar.ErrBadPattern) {
-			return nil, model.Refusef("%w", err)
-		}
 		if err != nil {
 			return nil, err
 		}

@@ -16,7 +16,7 @@ import (
 const readAhead = 2 << 20
 
 // New returns the store of sftp://USER@HOST:PORT/PATH.
-func New(address remote.Address) *remote.Store {
+func New(address remote.Address) (*remote.Store, error) {
 	return remote.NewTree(address, func(dial remote.DialFunc) (remote.Session, error) {
 		connection, err := login(address, dial)
 		if err != nil {
