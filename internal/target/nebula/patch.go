@@ -1,0 +1,94 @@
+package nebula
+
+import (
+	"context"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+)
+
+// patch sends one UPSERT for each row, which is some forty times slower than an
+// INSERT but is the only atomic way to keep the other columns.
+func (w writer) patch(ctx context.Context, changes []target.Change) error {
+	// UPSERT must set something. A row that sets nothing only has to exist.
+	var setting, blank []target.Change
+	for _, change := range changes {
+		if w.setsAny(change.Row) {
+			setting = append(setting, change)
+		} else {
+			blank = append(blank, change)
+		}
+	}
+	if len(blank) > 0 {
+		if err := w.create(ctx, blank); err != nil {
+			return err
+		}
+	}
+	head := "UPSERT " + w.noun() + " ON " + QuoteName(w.label.Name) + " "
+	names := make([]string, len(w.label.Columns))
+	for i, column := range w.label.Columns {
+		names[i] = QuoteName(column.Name)
+	}
+	l := list{separator: ";", maxItems: patchesPerRequest, writes: true}
+	return w.runList(ctx, l, len(setting), func(b []byte, i int) ([]byte, error) {
+		b = appendKey(append(b, head...), w.ids, setting[i].Key, w.label.Edge)
+		b, err := w.appendSet(b, names, setting[i].Row)
+		return w.appendWhen(b, names, setting[i].Expect), err
+	})
+}
+
+func (w writer) setsAny(row model.Row) bool {
+	for range w.label.Columns {
+		var v model.Value
+		if v, row = row.Next(); v.Form != model.Unset {
+			return true
+		}
+	}
+	return false
+}
+
+func (w writer) appendSet(b []byte, names []string, row model.Row) ([]byte, error) {
+	joint := " SET "
+	for i, name := range names {
+		var v model.Value
+		if v, row = row.Next(); v.Form == model.Unset {
+			continue
+		}
+		column := &w.label.Columns[i]
+		if err := checkValue(column, v); err != nil {
+			return nil, err
+		}
+		b = appendValue(append(append(append(b, joint...), name...), '='), column.Type.Kind, v)
+		joint = ","
+	}
+	return b, nil
+}
+
+func (w writer) appendWhen(b []byte, names []string, expect model.Row) []byte {
+	if len(expect) == 0 {
+		return b
+	}
+	joint := " WHEN "
+	for i, name := range names {
+		var v model.Value
+		if v, expect = expect.Next(); v.Form != model.Unset {
+			b = appendEquals(append(b, joint...), name, w.label.Columns[i].Type.Kind, v)
+			joint = " AND "
+		}
+	}
+	return b
+}
+
+// appendEquals spells a test that is true only if the column holds exactly v.
+func appendEquals(b []byte, name string, kind model.Kind, v model.Value) []byte {
+	switch v.Form {
+	case model.Null:
+		return append(append(b, name...), " IS NULL"...)
+	case model.Real:
+		// == would allow a difference of 1e-8, and never match NaN.
+		b = append(append(append(b, "hash("...), name...), ")==hash("...)
+		return append(appendValue(b, kind, v), ')')
+	default:
+		return appendValue(append(append(b, name...), "=="...), kind, v)
+	}
+}
