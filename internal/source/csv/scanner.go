@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/bits"
 
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -13,6 +14,7 @@ import (
 var (
 	errStrayQuote = errors.New("a quote is out of place: put the cell in quotes and double the quotes inside it, or set `lazy_quotes: true`")
 	errOpenQuote  = errors.New("a quote is opened and never closed")
+	errTooWide    = fmt.Errorf("the row has more cells than the limit of %d", source.MaxColumns)
 	// errNeedMore means that the text ends inside a quoted cell.
 	errNeedMore = errors.New("the row goes on past the text")
 )
@@ -123,6 +125,9 @@ func (s *scanner) scanQuoted(start int) {
 		} else {
 			pos = s.quotedCell(open+1, &strays)
 		}
+		if len(s.cells) > source.MaxColumns {
+			s.err = errTooWide
+		}
 		if s.reach = max(pos, lineEnd); pos <= lineEnd {
 			onFirstLine = len(s.cells)
 		} else if s.err != nil && !errors.Is(s.err, errNeedMore) || s.runaway(strays) {
@@ -138,9 +143,6 @@ func (s *scanner) scanQuoted(start int) {
 		}
 		if pos += len(s.delimiter); s.padded && pos < len(s.text) && s.text[pos] == ' ' {
 			pos++
-		}
-		if len(s.cells) > source.MaxColumns {
-			s.cells = s.cells[:source.MaxColumns]
 		}
 	}
 }
@@ -159,10 +161,7 @@ func (s *scanner) endRow(start, pos, onFirstLine int) {
 	// number of cells while the next line has the right one.
 	if s.width > 1 && len(s.cells) != s.width {
 		second := s.text[s.next:pos]
-		if end := bytes.IndexAny(second, "\r\n"); end >= 0 {
-			second = second[:end]
-		}
-		if bytes.Count(second, s.delimiter) == s.width-1 {
+		if end := bytes.IndexAny(second, "\r\n"); end >= 0 && bytes.Count(second[:end], s.delimiter) == s.width-1 {
 			s.cells, s.err = s.cells[:onFirstLine], errOpenQuote
 			return
 		}

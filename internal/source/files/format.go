@@ -10,6 +10,8 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/csv"
 	"github.com/idemgraph/idemgraph/internal/source/json"
+	"github.com/idemgraph/idemgraph/internal/source/parquet"
+	"github.com/idemgraph/idemgraph/internal/source/xlsx"
 )
 
 // A textReader reads a format from a stream of UTF-8, and a tableReader reads
@@ -21,7 +23,7 @@ type (
 
 var (
 	textReaders  = map[string]textReader{"csv": csv.Read, "tsv": csv.Read, "json": json.Read, "jsonl": json.Read}
-	tableReaders = map[string]tableReader{}
+	tableReaders = map[string]tableReader{"parquet": parquet.Read, "xlsx": xlsx.Read}
 )
 
 // formatByName has the extensions, which are also accepted as names of formats.

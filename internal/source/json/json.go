@@ -10,6 +10,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/table"
 	"github.com/idemgraph/idemgraph/internal/source/text"
 )
 
@@ -39,6 +40,8 @@ func Read(file string, r io.Reader, opts source.Options, emit func(*source.Chunk
 		return model.Refusef("%s is empty: it holds no JSON value", file)
 	case opts.Records == "" && holdsLines(top, opts.Format):
 		return readLines(file, window, opts, emit)
+	case opts.Records == "." && isRecord(top, opts.Fields):
+		opts.Records = ""
 	}
 	return readDocuments(file, window, opts, emit)
 }
@@ -58,6 +61,28 @@ func holdsLines(top []byte, format string) bool {
 		pos = next
 	}
 	return format == "jsonl" && !indentedObject.Match(top)
+}
+
+// isRecord reports whether the document that starts with top is itself what the
+// job reads, and no collection of records: one of its fields is a member, and
+// is not an object, as a record would be.
+func isRecord(top []byte, fields []string) bool {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(top), lenient)
+	if opening, err := decoder.ReadToken(); err != nil || opening.Kind() != '{' || fields == nil {
+		return false
+	}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() != '"' {
+			return false
+		}
+		if table.Wanted(fields, token.String()) && decoder.PeekKind() != '{' {
+			return true
+		}
+		if decoder.SkipValue() != nil {
+			return false
+		}
+	}
 }
 
 func readLines(file string, window *text.Window, opts source.Options, emit func(*source.Chunk) error) error {

@@ -37,15 +37,20 @@ func (r Row) Width() int {
 func (r Row) Matches(fields []string) int {
 	count := 0
 	for _, field := range fields {
-		if slices.ContainsFunc(r.Cells, func(cell string) bool { return Reads(field, cell) }) {
+		if slices.ContainsFunc(r.Cells, func(cell string) bool { return reads(field, cell) }) {
 			count++
 		}
 	}
 	return count
 }
 
-// Reads reports whether a job's field may mean the column, or a path into it.
-func Reads(field, column string) bool {
+// Wanted reports whether a job with these source.Options.Fields may read column.
+func Wanted(fields []string, column string) bool {
+	return fields == nil || slices.ContainsFunc(fields, func(field string) bool { return reads(field, column) })
+}
+
+// reads reports whether a job's field may mean the column, or a path into it.
+func reads(field, column string) bool {
 	field, column = strings.TrimSpace(field), strings.TrimSpace(column)
 	for column != "" {
 		if strings.EqualFold(field, column) {
