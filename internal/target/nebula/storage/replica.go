@@ -1,0 +1,143 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/nebula/storage/wire"
+)
+
+// ErrLagging marks a replica that has yet to catch up with metad or its leader.
+var ErrLagging = errors.New("has yet to catch up")
+
+// Replica is one host's copy of a partition.
+type Replica struct {
+	Addr string
+	Part int
+}
+
+// Receipt is a key, one in each of some partitions, that shows which replicas a
+// change has reached. It is half an edge of a type that does not exist: no query
+// returns it, and compaction drops one that is left behind. It sorts after the
+// partition's edges.
+type Receipt struct {
+	Space *Space
+	Parts []int
+	half  half
+}
+
+// NewReceipt returns a receipt that no replica holds.
+func NewReceipt(s *Space, parts []int) *Receipt {
+	id := model.ID(bytes.Repeat([]byte{0xFF}, s.IDBytes))
+	if s.IntIDs {
+		id = model.AppendIntID(nil, -1)
+	}
+	return &Receipt{s, parts, half{at: id, other: id, edgeType: math.MaxInt32, rank: rand.Int64()}}
+}
+
+// Key returns the receipt's stored key in a partition.
+func (r *Receipt) Key(part int) []byte {
+	return append(r.Space.appendHalf(AppendPrefix(nil, EdgeKeys, part), r.half), EdgeKeyEnd)
+}
+
+// Find asks every replica for the receipt, and returns those that hold it and
+// those that do not. A scan for no rows says which key it would start at.
+func (t *Target) Find(ctx context.Context, r *Receipt) (holding, lacking []Replica, err error) {
+	req := scanRequest(true, wire.Buffer{}.List(0, wire.Struct), 0, true)
+	err = t.askReplicas(ctx, r.Space, req, r.Parts, r.Key, func(addr string, shares []share, reply *wire.Reader) error {
+		nextField(reply).Skip(wire.Struct)
+		cursors := readCursors(reply)
+		for _, sh := range shares {
+			if bytes.Equal(cursors[sh.part], r.Key(sh.part)) {
+				holding = append(holding, Replica{addr, sh.part})
+			} else {
+				lacking = append(lacking, Replica{addr, sh.part})
+			}
+		}
+		return reply.Err()
+	})
+	return holding, lacking, err
+}
+
+// Revoke deletes a receipt through raft. A follower applies a write only when it
+// hears of the next, so revoking again hurries the followers along.
+func (t *Target) Revoke(ctx context.Context, r *Receipt) error {
+	req := &request{method: "deleteEdges", step: 1, shareType: wire.List}
+	key := r.Space.appendEdgeKey(nil, r.half)
+	for _, part := range r.Parts {
+		req.shares = append(req.shares, share{part: part, count: 1, body: key})
+	}
+	err := t.send(ctx, r.Space, req)
+	if target.Classify(err) == target.Unanswered {
+		// It does no harm if it lands late.
+		return &target.Error{Class: target.Transient, Err: err}
+	}
+	return err
+}
+
+// CheckReplicas fails with ErrLagging unless every replica is open and knows
+// exactly the table's columns.
+func (t *Target) CheckReplicas(ctx context.Context, table *Table) error {
+	// When no column is named, the reply names all that the server knows.
+	wanted := wire.Buffer{}.List(1, wire.Struct).Field(1, wire.I32).Int(int64(table.ID)).End()
+	var want []string
+	if !table.Edge {
+		want = append(want, "_vid")
+	}
+	for _, c := range table.Columns {
+		want = append(want, table.Name+"."+c.Name)
+	}
+	req := scanRequest(table.Edge, wanted, 0, true)
+	start := func(int) []byte { return nil }
+	return t.askReplicas(ctx, table.Space, req, table.Space.Parts(), start, func(addr string, _ []share, reply *wire.Reader) error {
+		var got []string
+		for n, _ := nextField(nextField(reply)).List(); n > 0; n-- {
+			got = append(got, string(reply.Binary()))
+		}
+		if reply.Err() == nil && !slices.Equal(got, want) {
+			return lagging(fmt.Errorf("storaged %s has other columns in %s than metad", addr, table.Name))
+		}
+		return reply.Err()
+	})
+}
+
+func lagging(err error) error {
+	return &target.Error{Class: target.Transient, Err: fmt.Errorf("%w: a replica %w", err, ErrLagging)}
+}
+
+// askReplicas sends a scan to each host that has any of the partitions.
+func (t *Target) askReplicas(ctx context.Context, s *Space, req *request, parts []int, cursor func(part int) []byte,
+	read func(addr string, shares []share, reply *wire.Reader) error,
+) error {
+	hosts := map[string][]share{}
+	for _, part := range parts {
+		for _, addr := range s.Peers[part] {
+			hosts[addr] = append(hosts[addr], cursorShare(part, cursor(part)))
+		}
+	}
+	for _, addr := range slices.Sorted(maps.Keys(hosts)) {
+		c := &call{addr: addr, shares: hosts[addr], buffers: new(buffers)}
+		if t.exchange(ctx, s, req, c); c.err != nil {
+			return unreachable(target.Transient, "storaged", addr, c.err)
+		}
+		if failures := readFailures(&c.reply); len(failures) > 0 {
+			err := failures[0].describe(req, addr)
+			if outdated(failures[0].code) {
+				return lagging(err)
+			}
+			return err
+		}
+		if err := read(addr, c.shares, &c.reply); err != nil {
+			return err
+		}
+	}
+	return nil
+}
