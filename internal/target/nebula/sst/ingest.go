@@ -1,0 +1,120 @@
+package sst
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
+)
+
+// catchUpTime is several of storaged's heartbeats at their shipped interval.
+const catchUpTime = 45 * time.Second
+
+// errSkipped is a replica that has not read its folder. The server calls that a
+// success.
+var errSkipped = errors.New("did not take its files")
+
+// ingest has every replica of some partitions take their files, and removes
+// those. RocksDB takes a partition's files all together or not at all, so a
+// receipt among them shows that it did. After a failure the files stay, and the
+// call can be repeated.
+func (t *Target) ingest(ctx context.Context, f *folders, receipt *storage.Receipt, files []*file) error {
+	if err := f.refuseForeign(); err != nil {
+		return err
+	}
+	files = slices.Clone(files)
+	w := newFileWriter(f)
+	for _, part := range receipt.Parts {
+		file, err := w.writeReceipt(receipt, part)
+		if err != nil {
+			return err
+		}
+		files = append(files, file)
+	}
+	for _, file := range files {
+		if err := file.publish(); err != nil {
+			return err
+		}
+	}
+	if err := t.runIngestJob(ctx, receipt.Space); err != nil {
+		return err
+	}
+	_, lacking, err := t.Find(ctx, receipt)
+	if err != nil {
+		return err
+	}
+	if len(lacking) > 0 {
+		return fmt.Errorf("storaged %s %w for partition %d: no --sst-dir is its data_path, or it may not read there",
+			lacking[0].Addr, errSkipped, lacking[0].Part)
+	}
+	for _, file := range files {
+		err = errors.Join(err, file.remove())
+	}
+	return err
+}
+
+// deliver ingests files that hold all that was staged for their partitions.
+func (t *Target) deliver(ctx context.Context, d *delivery, files []*file) error {
+	var parts []int
+	for _, file := range files {
+		parts = append(parts, file.part)
+	}
+	slices.Sort(parts)
+	receipt := storage.NewReceipt(d.space, slices.Compact(parts))
+	if err := t.ingest(ctx, d.folders, receipt, files); err != nil {
+		return err
+	}
+	_ = t.Revoke(ctx, receipt) // Compaction drops a receipt that stays.
+	return nil
+}
+
+// rehearse ingests only a receipt, and waits until raft has removed it from every
+// replica. That shows that the folders are right, and that each follower has
+// applied all earlier writes, which would otherwise land on top of the files.
+func (t *Target) rehearse(ctx context.Context, f *folders, s *storage.Space, parts []int) error {
+	receipt := storage.NewReceipt(s, parts)
+	if err := t.ingest(ctx, f, receipt, nil); err != nil {
+		return err
+	}
+	return awaitReplicas(ctx, func() error {
+		if err := t.Revoke(ctx, receipt); err != nil {
+			return err
+		}
+		holding, _, err := t.Find(ctx, receipt)
+		if err == nil && len(holding) > 0 {
+			err = fmt.Errorf("partition %d on storaged %s %w", holding[0].Part, holding[0].Addr, storage.ErrLagging)
+			return &target.Error{Class: target.Transient, Err: err}
+		}
+		return err
+	})
+}
+
+// awaitReplicas repeats check while a replica lags.
+func awaitReplicas(ctx context.Context, check func() error) error {
+	deadline := time.Now().Add(catchUpTime)
+	return poll(ctx, func() (done bool, err error) {
+		if err = check(); errors.Is(err, storage.ErrLagging) && time.Now().Before(deadline) {
+			return false, nil
+		}
+		return true, err
+	})
+}
+
+// poll calls check until it is done or fails. It adds a sixteenth to the time
+// that this takes, or a few milliseconds.
+func poll(ctx context.Context, check func() (done bool, err error)) error {
+	for start := time.Now(); ; {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(min(max(time.Since(start)/16, 5*time.Millisecond), time.Second)):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
