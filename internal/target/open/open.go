@@ -1,0 +1,96 @@
+// Package open picks the driver for a target's address.
+package open
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/nebula"
+	"github.com/idemgraph/idemgraph/internal/target/nebula/sst"
+	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
+	"github.com/idemgraph/idemgraph/internal/target/sqlite"
+)
+
+// The ways into NebulaGraph.
+const (
+	ViaGraphd  = "graphd"
+	ViaStorage = "storage"
+	ViaSST     = "sst"
+)
+
+// Vias lists the ways into NebulaGraph, the default first.
+var Vias = []string{ViaGraphd, ViaStorage, ViaSST}
+
+// Config says which graph to open, and how. Only Address is required.
+type Config struct {
+	// Address is a URL, or the path of a SQLite file.
+	Address string
+	// Password serves if the URL holds none.
+	Password string
+	TLS      *job.TLS
+	// Patience, if set, caps how long a server may stay silent.
+	Patience time.Duration
+	Via      string
+	// SST applies to ViaSST.
+	SST sst.Options
+}
+
+// IsServer reports whether an address is a URL and not a path.
+func IsServer(address string) bool { return strings.Contains(address, "://") }
+
+// brokenURL matches a server's address that must not become a file's name.
+var brokenURL = regexp.MustCompile(`^(.*[/\\])?(nebula:|[^/\\]*:\d+(/[^/\\.]*)?$)`)
+
+const addressForms = "a SQLite file, or nebula://user@host:9669/space"
+
+// Target opens a graph, and creates nothing. Its errors quote no password.
+func Target(ctx context.Context, config Config) (target.Target, error) {
+	switch {
+	case strings.HasPrefix(config.Address, nebula.Scheme):
+		return openNebula(ctx, config)
+	case cmp.Or(config.Via, ViaGraphd) != ViaGraphd:
+		return nil, model.Refusef("--via %s needs a NebulaGraph target, such as nebula://user@host:9669/space", config.Via)
+	case IsServer(config.Address):
+		return nil, model.Refusef("the target's URL is of no known kind; name %s", addressForms)
+	case brokenURL.MatchString(config.Address):
+		return nil, model.Refusef("the target looks like a server's address but is no URL; name %s", addressForms)
+	default:
+		return sqlite.Open(config.Address), nil
+	}
+}
+
+func openNebula(ctx context.Context, config Config) (target.Target, error) {
+	server, err := nebula.ParseURL(config.Address)
+	if err != nil {
+		return nil, err
+	}
+	server.Password = cmp.Or(server.Password, config.Password)
+	if server.Timeout == 0 {
+		server.Timeout = min(config.Patience, nebula.DefaultTimeout)
+	}
+	if tls := config.TLS; tls != nil && server.TLS == nil {
+		server.TLS = &nebula.TLS{CAFile: tls.CA, CertFile: tls.Cert, KeyFile: tls.Key, ServerName: tls.ServerName, SkipVerify: tls.InsecureSkipVerify}
+	}
+	switch config.Via {
+	case ViaStorage:
+		return opened(storage.Open(ctx, server))
+	case ViaSST:
+		return opened(sst.Open(ctx, server, config.SST))
+	default:
+		return opened(nebula.Open(ctx, server))
+	}
+}
+
+// opened keeps a driver's nil pointer from becoming a Target that is not nil.
+func opened(t target.Target, err error) (target.Target, error) {
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
