@@ -40,7 +40,7 @@ func (c *content) Read(p []byte) (int, error) {
 	_, _ = c.hash.Write(p[:n]) // Hashing cannot fail.
 	switch {
 	case err == nil:
-	case err != io.EOF: //nolint:errorlint // A wrapped EOF is a broken connection.
+	case err != io.EOF: // A wrapped EOF is a broken connection.
 		c.err = fmt.Errorf("reading %s: %w", c.object.Name, err)
 	case c.object.Size != UnknownSize && c.size != c.object.Size:
 		c.err = fmt.Errorf("%s changed or was cut while it was read: it gave %d bytes, not %d", c.object.Name, c.size, c.object.Size)

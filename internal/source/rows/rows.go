@@ -170,7 +170,7 @@ func (b *Builder) Finish() error {
 
 func (b *Builder) flush() error {
 	b.emitted = true
-	return b.emit(&source.Chunk{File: b.file, Header: b.header, Text: b.json, Decode: b.batch.decode})
+	return b.emit(&source.Chunk{File: b.file, Header: b.header, Text: b.json, Decode: b.decode})
 }
 
 func (b *batch) decode(visit func(*source.Record) error) error {
