@@ -1,5 +1,7 @@
 package job
 
+import "go.yaml.in/yaml/v3"
+
 // Selection says which records, or which items of a record, a mapping takes.
 type Selection struct {
 	// Each is a list or an object over which the mapping repeats.
@@ -220,4 +222,18 @@ type Prop struct {
 	Value `yaml:",inline"`
 	// Merge combines the value with the stored one.
 	Merge Merge `yaml:"merge,omitempty"`
+}
+
+// MarshalYAML writes the props as a job file has them.
+func (p Props) MarshalYAML() (any, error) {
+	block := &yaml.Node{Kind: yaml.MappingNode}
+	for _, prop := range p {
+		var name, body yaml.Node
+		name.SetString(prop.Name)
+		if err := body.Encode(prop); err != nil {
+			return nil, err
+		}
+		block.Content = append(block.Content, &name, &body)
+	}
+	return block, nil
 }

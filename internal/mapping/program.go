@@ -3,6 +3,7 @@
 package mapping
 
 import (
+	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
@@ -17,6 +18,13 @@ type Program struct {
 	Labels  []*Label
 	Rules   []*Rule
 	Sources []Source
+
+	job *job.Job
+	// plans has an entry for each source, and fields one for each use of a field.
+	plans  []*sourcePlan
+	fields []*field
+	// keys say how the `key` command makes the ids of each tag.
+	keys map[string]tagKey
 }
 
 // Source is what the engine needs to know of one of the job's sources.
