@@ -60,9 +60,6 @@ func (c *compiler) expression(line int, role, text string) *expression.Expressio
 type recordEnv struct {
 	mapper  *Mapper
 	formula *formula
-	// readJSONText is true once the formula has read text whose type was the
-	// record's own choice, rather than the job's.
-	readJSONText bool
 }
 
 func (e *recordEnv) Field(i int) (any, error) {
@@ -72,7 +69,6 @@ func (e *recordEnv) Field(i int) (any, error) {
 		v, err := m.parse(r, r.marked(node))
 		return operandOf(r.parser.Type(), v), err
 	}
-	e.readJSONText = e.readJSONText || m.bound.header == nil && node.Kind != source.Number
 	return operandOfNode(node), nil
 }
 
@@ -95,14 +91,14 @@ func (m *Mapper) eval(f *formula) (source.Node, error) {
 }
 
 // blame decides whose fault an error is. Comparing text with a number is the
-// job's, unless the text is only this record's odd value.
+// job's where a column has one type, but in JSON it may be one odd record's.
 func (m *Mapper) blame(f *formula, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case !errors.Is(err, expression.ErrTextAndNumber):
 		return fmt.Errorf("%s: %w", f.subject, err)
-	case !m.env.readJSONText && m.jobError == nil:
+	case m.bound.header != nil && m.jobError == nil:
 		m.jobError = m.program.job.Refusef(f.line, "%s %w", f.subject, err)
 	}
 	return fmt.Errorf("%s %w", f.subject, err)

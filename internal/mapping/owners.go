@@ -43,7 +43,7 @@ func conflictOf(a, b *plan) string {
 		return fmt.Sprintf("would both own all of %s as mirrors, and delete each other's rows: read both files in one source, with a glob", a.Label.Name)
 	case a.mirrorsLabel() && (b.holder != nil || b.Mirror == MirrorFrom && a.Source != b.Source):
 		return fmt.Sprintf("would both own rows of %s, since a mirror owns its whole label: give one of them another %s", a.Label.Name, kindOfLabel(a.Label.Edge))
-	case a.Role == ChildEdge && b.Role != ChildEdge:
+	case (a.Role == ChildEdge) != (b.Role == ChildEdge):
 		return fmt.Sprintf("both write %s, but an edge type that joins children to their parents can do nothing else: give one of them another type", a.Label.Name)
 	case !a.Label.Edge || twins || !a.ownsOutEdges() || a.actsWith(b):
 		return ""

@@ -23,6 +23,9 @@ func isISO(text []byte) bool { return len(text) >= 10 && text[4] == '-' && text[
 func readSpelling(text []byte, kind model.Kind, short bool) (reading, error) {
 	s := scanner{text: text, short: short}
 	var r reading
+	if seconds, ok := wholeISO(text); ok {
+		return reading{seconds: seconds, zoned: len(text) > len(time.DateTime)}, nil
+	}
 	if kind != model.Time || !startsWithClock(text) {
 		days, err := s.date()
 		if err != nil {
@@ -43,6 +46,26 @@ func readSpelling(text []byte, kind model.Kind, short bool) (reading, error) {
 		return r, errNotDate
 	}
 	return r, nil
+}
+
+// wholeISO is a short cut for the commonest spelling, 2024-02-29T12:00:00[Z].
+func wholeISO(t []byte) (seconds int64, ok bool) {
+	if len(t) != 19 && (len(t) != 20 || t[19] != 'Z') || !isISO(t) || t[10] != 'T' && t[10] != ' ' || t[13] != ':' || t[16] != ':' {
+		return 0, false
+	}
+	century, year, hour, minute, second := twoDigits(t[0:]), twoDigits(t[2:]), twoDigits(t[11:]), twoDigits(t[14:]), twoDigits(t[17:])
+	days, err := calendarDay(century*100+year, twoDigits(t[5:]), twoDigits(t[8:]))
+	ok = err == nil && century|year|hour|minute|second >= 0 && hour < 24 && minute < 60 && second < 60
+	return days*secondsPerDay + hour*3600 + minute*60 + second, ok
+}
+
+// twoDigits is negative unless text starts with two digits.
+func twoDigits(text []byte) int64 {
+	tens, ones := text[0]-'0', text[1]-'0'
+	if tens > 9 || ones > 9 {
+		return -1
+	}
+	return int64(tens)*10 + int64(ones)
 }
 
 func startsWithClock(text []byte) bool { return len(text) <= 2 || text[1] == ':' || text[2] == ':' }
@@ -120,7 +143,7 @@ func (s *scanner) date() (days int64, err error) {
 	mark := s.peek()
 	numeric := mark == '-' || mark == '/' || mark == '.'
 	switch {
-	case digits == 8 && !negative && !s.short:
+	case digits == 8 && !negative && !s.short && mark-'0' > 9:
 		return calendarDay(first/10000, first/100%100, first%100)
 	case digits >= 4 && digits <= 5 && numeric, s.short && digits > 0:
 		if negative {
