@@ -38,7 +38,8 @@ type Target interface {
 	// distinct vertices, as stored on that side. Keys keep their direction.
 	Edges(ctx context.Context, label *model.Label, ids []model.ID, side Side, visit Visit) error
 
-	// Scan visits a label's rows in any order, all of them if limit is 0.
+	// Scan visits a label's rows in any order, all of them if limit is 0. It
+	// ends with an *UnlistedError if there are rows that it cannot reach.
 	Scan(ctx context.Context, label *model.Label, limit int, visit Visit) error
 
 	Close() error

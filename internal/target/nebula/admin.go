@@ -83,7 +83,12 @@ func (t *Target) RunJob(ctx context.Context, command string) error {
 	if err != nil {
 		return err
 	}
-	submitted, err := t.queryRow(ctx, "SUBMIT JOB "+command)
+	return t.submit(ctx, "SUBMIT JOB "+command)
+}
+
+// submit runs a statement that starts a job, and waits for the job's end.
+func (t *Target) submit(ctx context.Context, statement string) error {
+	submitted, err := t.queryRow(ctx, statement)
 	if err != nil {
 		return err
 	}
@@ -96,7 +101,7 @@ func (t *Target) RunJob(ctx context.Context, command string) error {
 		case inFlight(job):
 			return false, nil
 		case string(job[jobStatus].Text) != "FINISHED":
-			return true, fmt.Errorf("the %s job ended as %s; %s says why", command, job[jobStatus].Text, show)
+			return true, fmt.Errorf("%s ended as %s; %s says why", statement, job[jobStatus].Text, show)
 		}
 		return true, nil
 	})

@@ -44,10 +44,10 @@ var (
 	tooFewHosts    = []string{"Host not enough!"}
 	badCredentials = []string{"Invalid password", "User not exist"}
 
-	unansweredTexts = []string{"Storage Error: RPC failure", "RPC failure in "}
+	unansweredTexts = []string{"Storage Error: RPC failure", "Request to storage failed", "RPC failure in "}
 	badRowTexts     = slices.Concat(tooLarge, []string{
 		"Storage Error: The data type does not meet", "Storage Error: Out of range value",
-		"Storage Error: Invalid field value", "Storage Error: The VID must be",
+		"Storage Error: Invalid field value", "Storage Error: Invalid data", "Storage Error: The VID must be",
 		"Storage Error: The not null field", "SemanticError: The non-nullable property",
 		"SemanticError: The property `", "Wrong value type: ",
 	})
@@ -63,6 +63,7 @@ var (
 		"SemanticError: No schema found", "SemanticError: no schema found", "SemanticError: Unknown column",
 		"Storage Error: Tag not found", "Storage Error: Edge not found", "Storage Error: Tag prop not found",
 		"Storage Error: Edge prop not found", "Storage Error: Space not found", "Storage Error: Invalid space vid len",
+		"Storage Error: Index not found",
 	})
 )
 

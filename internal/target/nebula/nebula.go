@@ -29,9 +29,10 @@ type Target struct {
 }
 
 var (
-	_ target.Target   = (*Target)(nil)
-	_ target.Counter  = (*Target)(nil)
-	_ target.Scripter = (*Target)(nil)
+	_ target.Target       = (*Target)(nil)
+	_ target.Counter      = (*Target)(nil)
+	_ target.IndexChecker = (*Target)(nil)
+	_ target.Scripter     = (*Target)(nil)
 )
 
 // Open logs in, so that a wrong address or password shows at once. The space
@@ -75,7 +76,9 @@ func (t *Target) Traits(space model.Space) target.Traits {
 	return target.Traits{
 		Partitions: space.Partitions,
 		Partition:  func(id model.ID) int { return Partition(space, id) },
-		BatchRows:  4096,
+		// The server's time for a row is least from about 2,000 to 4,000 rows, and
+		// four requests keep graphd and storaged both busy.
+		BatchRows:  2048,
 		BatchBytes: 1 << 20,
 		Workers:    4 * len(t.config.Hosts),
 		// graphd waits a minute for storaged, which then still holds the request.

@@ -100,9 +100,27 @@ func takeBack(batch *target.Batch) {
 	}
 }
 
+// anchors is the tag that makes vertices of the sources of edges.
+var anchors = &model.Label{Name: "anchors"}
+
+// anchor lets Scan reach rows: a target may leave an edge unlisted when neither
+// of its ends is a vertex.
+func (g graph) anchor(l *model.Label, rows []target.Change) {
+	g.Helper()
+	if !l.Edge || len(rows) == 0 {
+		return
+	}
+	var sources []target.Change
+	for _, key := range distinct(rows, func(k model.Key) model.Key { return model.Key{Src: k.Src} }) {
+		sources = append(sources, target.Change{Key: key})
+	}
+	g.must("Write", g.target.Write(g.Context(), lend(anchors, target.Put, sources)))
+}
+
 // holds checks that every way of reading a label gives exactly want.
 func (g graph) holds(l *model.Label, want ...target.Change) {
 	g.Helper()
+	g.anchor(l, want)
 	g.reads("Scan", want, func(visit target.Visit) error { return g.target.Scan(g.Context(), l, 0, visit) })
 
 	// The first few keys are asked for whether they should exist or not.

@@ -87,6 +87,7 @@ func checkReads(g graph, l *model.Label) {
 		keys, ids = append(keys, g.key(l, n)), append(ids, g.id(n))
 	}
 	g.write(l, target.Insert, rows...)
+	g.anchor(l, rows)
 
 	for _, limit := range []int{1, 7, 20, 21} {
 		unseen, visits := map[string]bool{}, 0

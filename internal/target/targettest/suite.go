@@ -80,6 +80,7 @@ func runInSpace(g graph) {
 	for _, c := range all {
 		labels = append(labels, c.labels...)
 	}
+	labels = append(labels, anchors)
 	g.prepare(labels)
 	g.run("describe", func(g graph) { checkSchema(g, labels) })
 	for _, c := range all {

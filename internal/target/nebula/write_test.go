@@ -1,0 +1,70 @@
+package nebula
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
+)
+
+func TestRequestsAreSplitByBytes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	var rows []target.Change
+	for n := range 100 {
+		rows = append(rows, change(strconv.Itoa(n), text(strings.Repeat("x", 100_000)), num(n)))
+	}
+	f.write(thing, target.Insert, rows...)
+	wantClass(t, f.try(thing, target.Insert, change("huge", text(strings.Repeat("x", 5_000_000)))), target.BadRow)
+
+	// A row that fills a request to its last byte still goes in.
+	const frame = len("INSERT VERTEX `thing`(`colour`,`n`) VALUES \"full\":(\"\",1)")
+	full := change("full", text(strings.Repeat("x", defaultMaxRequest-frame)), num(1))
+	f.write(thing, target.Put, full)
+	f.holds(thing, append(rows, full)...)
+}
+
+func TestColumnsWithRules(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	const columns = `(a int DEFAULT 7, b fixed_string(2) DEFAULT "", c int8 NOT NULL)`
+	f.space.Query("CREATE TAG ruled" + columns + "; CREATE EDGE ruling" + columns)
+	schema, err := f.tgt.Describe(t.Context())
+	must(t, err)
+	must(t, f.tgt.Prepare(t.Context(), textIDs, schema.Labels))
+
+	for prefix, label := range map[string]*model.Label{"": schema.Label("ruled"), "p>": schema.Label("ruling")} {
+		f.write(thing, target.Put, change("p"))
+		f.write(label, target.Put, change(prefix+"p", unset, text("x"), num(1)), change(prefix+"q", null, unset, num(2)),
+			change(prefix+"r", unset, unset, num(3)), change(prefix+"s", num(4), null, num(4)))
+		for _, mode := range []target.Mode{target.Put, target.Patch} {
+			for _, bad := range []target.Change{
+				change(prefix+"z", null, null, null), change(prefix+"z", null, null, unset), change(prefix+"z", null, null, num(128)),
+				change(prefix+"z", null, text("abc"), num(1)), change(prefix+"z", null, text("a\x00"), num(1)),
+			} {
+				wantClass(t, f.try(label, mode, bad), target.BadRow)
+			}
+		}
+		long := change(prefix + "far too long an id")
+		wantClass(t, f.try(label, target.Delete, long), target.BadRow)
+		must(t, f.tgt.Get(t.Context(), label, []model.Key{long.Key}, nil))
+		f.holds(label, change(prefix+"p", num(7), text("x"), num(1)), change(prefix+"q", null, text(""), num(2)),
+			change(prefix+"r", num(7), text(""), num(3)), change(prefix+"s", num(4), null, num(4)))
+	}
+}
+
+func TestPatchComparesDoublesExactly(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	label := &model.Label{Name: "measure", Columns: []model.Column{{Name: "x", Type: model.Type{Kind: model.Double}}}}
+	must(t, f.tgt.Prepare(t.Context(), textIDs, []*model.Label{label}))
+	stored, patch := change("a", model.FloatValue(1)), change("a", model.FloatValue(2))
+	patch.Expect = model.Row{}.Append(model.FloatValue(math.Nextafter(1, 2)))
+	f.write(label, target.Put, stored)
+	f.write(label, target.Patch, patch)
+	f.holds(label, stored)
+}
