@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/marker"
+	"github.com/idemgraph/idemgraph/internal/model"
+)
+
+// checkClaims works out what the job does with each label, and refuses it if
+// that clashes with another job or with how the job made its ids before.
+func (r *run) checkClaims() error {
+	m := &r.marks
+	m.claims, m.rekeyed = r.claims(), map[string]bool{}
+	for _, l := range r.program.Labels {
+		claim := m.claims[l.Name]
+		if claim == nil {
+			continue
+		}
+		if claim.Mirror && len(claim.Owns) > 0 {
+			return model.Refusef("%s is mirrored as a whole and also owned by records: give one of the two mappings another type", l.Name)
+		}
+		if err := r.checkRecipes(l, claim); err != nil {
+			return err
+		}
+		for _, other := range m.others {
+			if theirs := other.Labels[l.Name]; theirs != nil && l.Exists && (claim.Clashes(theirs) || m.rekeyed[l.Name] && len(theirs.Writes) > 0) {
+				return model.Refusef("job %q and job %q both write %s, and one would delete the other's rows: make them one job, or give each its own label; "+
+					"if %q is no longer run, delete the row with id %s from %s",
+					r.Job.Name, other.Name, l.Name, other.Name, r.program.Space.FormatID(other.ID), model.MarkerTag)
+			}
+		}
+	}
+	for name, earlier := range m.own.Labels {
+		if m.claims[name] == nil {
+			m.claims[name] = &marker.Claim{Recipes: earlier.Recipes, Rekeying: earlier.Rekeying, Tombstones: earlier.Tombstones}
+		}
+	}
+	return nil
+}
+
+func (r *run) claims() map[string]*marker.Claim {
+	claims := map[string]*marker.Claim{}
+	claim := func(l *mapping.Label) *marker.Claim {
+		if claims[l.Name] == nil {
+			claims[l.Name] = new(marker.Claim)
+		}
+		return claims[l.Name]
+	}
+	for _, rule := range r.program.Rules {
+		c := claim(rule.Label)
+		c.Recipes, c.Writes = union(c.Recipes, rule.Recipe), union(c.Writes, rule.Namespace)
+		c.Tombstones = c.Tombstones || buries(rule)
+		switch top := rule.Role == mapping.Vertex || rule.Role == mapping.Edge; {
+		case top && rule.Mirror == mapping.MirrorAll:
+			c.Mirror = true
+		case !top || rule.Mirror == mapping.MirrorFrom:
+			c.Owns = union(c.Owns, rule.Namespace)
+		}
+	}
+	for _, rule := range r.program.Rules {
+		for _, end := range []*mapping.End{rule.From, rule.To} {
+			if rule.Dangling != mapping.StubDangling || end == nil || end.By || end == rule.From && rule.Role != mapping.Edge {
+				continue
+			}
+			c := claim(end.Tags[0])
+			if c.Writes = union(c.Writes, end.Namespace); len(r.rulesOf(end.Tags[0])) == 0 {
+				c.Stubs = union(c.Stubs, fmt.Sprintf("stubs by %v in namespace %q", r.Job.VID, end.Namespace))
+			}
+		}
+	}
+	return claims
+}
+
+func (r *run) rulesOf(l *mapping.Label) (rules []*mapping.Rule) {
+	for _, rule := range r.program.Rules {
+		if rule.Label == l {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// union returns the sorted set of the given texts.
+func union(set []string, more ...string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, more))))
+}
+
+// replaces reports whether each set has something that the other lacks. Adding
+// or dropping a source leaves the other sources' ids as they are.
+func replaces(now, before []string) bool {
+	both := len(union(now, before...))
+	return both > len(now) && both > len(before)
+}
+
+func (r *run) checkRecipes(l *mapping.Label, claim *marker.Claim) error {
+	earlier := r.marks.own.Labels[l.Name]
+	if earlier == nil {
+		return nil
+	}
+	claim.Tombstones, claim.Files = claim.Tombstones || earlier.Tombstones, earlier.Files
+	changed := replaces(claim.Recipes, earlier.Recipes) || replaces(claim.Stubs, earlier.Stubs)
+	switch {
+	case !l.Exists:
+	case !changed && !earlier.Rekeying:
+		claim.Recipes = union(claim.Recipes, earlier.Recipes...)
+	case r.Rekey:
+		r.marks.rekeyed[l.Name], claim.Rekeying = true, true
+	case r.Adopt:
+	case earlier.Rekeying:
+		return model.Refusef("an earlier --rekey of %s did not finish, so old and new ids may both be in the graph: run with --rekey again", l.Name)
+	default:
+		return model.Refusef("the job changes how the ids of %s are made, which would double the graph: it was %s, and is now %s; "+
+			"--rekey writes the new ids and deletes the old, and --adopt accepts the change if the ids stay the same",
+			l.Name, strings.Join(slices.Concat(earlier.Recipes, earlier.Stubs), " and "), strings.Join(slices.Concat(claim.Recipes, claim.Stubs), " and "))
+	}
+	return nil
+}
+
+// shared reports whether another job writes the label.
+func (r *run) shared(l *mapping.Label) bool {
+	return slices.ContainsFunc(r.marks.others, func(other *marker.Job) bool {
+		return other.Labels[l.Name] != nil && len(other.Labels[l.Name].Writes) > 0
+	})
+}
+
+// firstRun reports whether the job has never written the label.
+func (r *run) firstRun(l *mapping.Label) bool {
+	earlier := r.marks.own.Labels[l.Name]
+	return earlier == nil || len(earlier.Recipes) == 0
+}

@@ -1,0 +1,34 @@
+package marker
+
+import "slices"
+
+// Claim is what a job does with one label.
+type Claim struct {
+	// Recipes are the ways in which the job has made the label's ids. They stay
+	// when the job stops writing it.
+	Recipes []string `json:"recipes,omitempty"`
+	// Stubs are the recipes of a tag of which the job only makes stubs.
+	Stubs []string `json:"stubs,omitempty"`
+	// Rekeying is true while old and new ids may both be in the graph.
+	Rekeying bool `json:"rekeying,omitempty"`
+	// Tombstones is true once the job may have left any.
+	Tombstones bool `json:"tombstones,omitempty"`
+
+	// Writes holds the namespaces of the vertices, or edge sources, it writes.
+	Writes []string `json:"writes,omitempty"`
+	// Owns holds the namespaces whose vertices own their edges of this type.
+	Owns []string `json:"owns,omitempty"`
+	// Mirror is true if the job owns the whole label.
+	Mirror bool `json:"mirror,omitempty"`
+	// Files is how many files with records the mirror last had.
+	Files int `json:"files,omitempty"`
+}
+
+// Clashes reports whether one of the two would delete what the other writes.
+func (c *Claim) Clashes(other *Claim) bool { return c.takes(other) || other.takes(c) }
+
+func (c *Claim) takes(other *Claim) bool {
+	return slices.ContainsFunc(other.Writes, func(namespace string) bool {
+		return c.Mirror || slices.Contains(c.Owns, namespace)
+	})
+}

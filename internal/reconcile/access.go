@@ -1,0 +1,135 @@
+package reconcile
+
+import (
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/write"
+)
+
+// restraint is the most access that a record which is not written may keep. The
+// nil restraint leaves it all.
+type restraint = *access
+
+func appendRestraint(b []byte, r restraint) []byte {
+	if r == nil {
+		return b
+	}
+	return r.append(b)
+}
+
+func decodeRestraint(b []byte) restraint {
+	if len(b) == 0 {
+		return nil
+	}
+	a := decodeAccess(b)
+	return &a
+}
+
+// accessOf returns what a winner gives, less what a filtered or malformed record
+// that may be newer no longer does.
+func (w *worker) accessOf(s *slot, p *part) access {
+	given := decodeBundle(p.extra).access
+	for i := range s.items {
+		it := &s.items[i]
+		if it.kind != filtered && it.kind != malformed || !w.rules[it.rule].Access {
+			continue
+		}
+		if order, ruled := w.rank(it, p.item); order > 0 || !ruled {
+			given = given.intersect(decodeBundle(it.extra).access)
+		}
+	}
+	return given
+}
+
+// sharedAccess returns what all the versions of a class give: nothing, if the
+// input has none.
+func (w *worker) sharedAccess(s *slot, class int) restraint {
+	var shared restraint
+	for i := range s.items {
+		if it := &s.items[i]; it.kind < keyless && w.rules[it.rule].class == class {
+			given := decodeBundle(it.extra).access
+			if shared != nil {
+				given = given.intersect(*shared)
+			}
+			shared = &given
+		}
+	}
+	if shared == nil {
+		return new(access)
+	}
+	return shared
+}
+
+// settlePublic takes `public` from a winner that accessOf does not leave it.
+func (w *worker) settlePublic(s *slot) {
+	for i := range s.parts {
+		if p := &s.parts[i]; p.rule.Access && p.rule.top() && !w.accessOf(s, p).public {
+			p.values = w.label.private(p.values)
+		}
+	}
+}
+
+// private returns row with `public` false, if it was true.
+func (l *label) private(row model.Row) model.Row {
+	if !l.isPublic(row) {
+		return row
+	}
+	values := row.Values(nil, len(l.Columns))
+	values[l.Public] = model.BoolValue(false)
+	return model.Row(nil).AppendAll(values)
+}
+
+func (l *label) isPublic(row model.Row) bool { return l.Public >= 0 && row.At(l.Public).Int == 1 }
+
+// touchesAccess reports whether a vertex that is not written may lose access.
+func (w *worker) touchesAccess(s *slot) bool {
+	return len(s.items) > 0 || w.label.sweeps(w.pass.depth)
+}
+
+// stayPublic reports whether the slot's row may stay public.
+func (w *worker) stayPublic(s *slot) bool {
+	if it := s.find(guarded); it != nil && s.verdict == untouched {
+		limit := decodeRestraint(it.extra)
+		return limit == nil || limit.public
+	}
+	for i := range s.parts {
+		if p := &s.parts[i]; p.rule.Access || p.kind == remove {
+			old := p.rule.compareVersions(p.values, s.stored) < 0
+			return old || p.kind == put && w.label.isPublic(p.values)
+		}
+	}
+	if s.verdict == unwanted {
+		return false
+	}
+	for i := range s.items {
+		if it := &s.items[i]; it.kind < keyless && w.rules[it.rule].Access {
+			return w.rules[it.rule].Role == mapping.Vertex && w.sharedAccess(s, w.rules[it.rule].class).public
+		}
+	}
+	return true
+}
+
+// revokePublic stops a stored row being public, ahead of everything else. If the
+// slot gets no op of its own, record plans this one.
+func (w *worker) revokePublic(s *slot) {
+	if !s.exists || !w.label.isPublic(s.stored) {
+		return
+	}
+	s.revoked, s.stored = w.opNumber(), w.label.private(s.stored)
+	w.tally.Revoked++
+	w.tally.Slow++
+	if s.verdict == wanted || s.verdict == untouched {
+		w.tally.Updated++
+	}
+	w.show(revoked, s)
+}
+
+func (w *worker) revocation(s *slot) write.Op {
+	values := make([]model.Value, len(w.label.Columns))
+	values[w.label.Public] = model.BoolValue(false)
+	return write.Op{
+		Step: write.Revoke, Label: w.label.Index, Mode: target.Patch, Key: s.encoded,
+		Row: model.Row(nil).AppendAll(values), Number: s.revoked, Leading: true,
+	}
+}

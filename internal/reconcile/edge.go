@@ -1,0 +1,166 @@
+package reconcile
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/write"
+)
+
+// scope is what an owner says of all its edges of one label.
+type scope struct {
+	// prefix starts the encoded keys of those edges.
+	prefix []byte
+	// owners are the rules that spoke. If exact, edges with no item go; if not,
+	// they stay, and limit passes on to the children that they lead to.
+	owners []*rule
+	exact  bool
+	limit  restraint
+	// listed is true if the edges were read from the graph for this run, and
+	// recorded if the ledger has them all.
+	listed, recorded bool
+}
+
+// newScope reads the slot of a vertex in an edge pass. The scope outlives the window.
+func (w *worker) newScope(s *slot) *scope {
+	sc := &scope{prefix: bytes.Clone(s.encoded), recorded: s.entry.State == ledger.Present}
+	for i := range s.items {
+		it := &s.items[i]
+		if it.kind == listedScope {
+			sc.listed = true
+			continue
+		}
+		if it.kind == exactScope {
+			sc.exact = true
+		} else if limit := decodeRestraint(bytes.Clone(it.extra)); limit != nil && sc.limit != nil {
+			*sc.limit = sc.limit.intersect(*limit)
+		} else if limit != nil {
+			sc.limit = limit
+		}
+		if rule := &w.rules[it.rule]; !slices.Contains(sc.owners, rule) {
+			sc.owners = append(sc.owners, rule)
+		}
+	}
+	return sc
+}
+
+func (sc *scope) covers(encoded []byte) bool { return bytes.HasPrefix(encoded, sc.prefix) }
+
+// decideScope records that the ledger now has all of a vertex's edges.
+func (w *worker) decideScope(s *slot) {
+	if s.find(listedScope) != nil {
+		w.record(s, ledger.Entry{State: ledger.Present})
+	}
+}
+
+// decideEdge plans an edge.
+func (w *worker) decideEdge(s *slot) {
+	if s.verdict == wanted && s.absent != [2]bool{} && !w.admitDangling(s) {
+		// A link that dangles is one that its record does not have.
+		if s.verdict, s.parts = untouched, nil; s.scope != nil && !slices.ContainsFunc(s.scope.owners, (*rule).top) {
+			s.verdict = unmentioned
+		}
+	}
+	last := w.pass.depth == w.label.lastDepth()
+	if s.verdict != unmentioned || last {
+		w.countMet(s)
+	}
+	applied := w.weigh(s)
+	written := true
+	switch {
+	case s.verdict == wanted && (applied > 0 || !w.endIsGone(w.label, s.key)):
+		step := write.PutEdges
+		if w.pass.depth > 0 {
+			step = write.PutOwningEdges
+		}
+		written = w.store(s, applied, step)
+	case s.verdict == unwanted && applied > 0:
+		w.bury(s)
+		w.erase(s, write.DeleteEdges)
+	case s.verdict == unmentioned && s.scope != nil && s.scope.exact:
+		written = w.disown(s)
+	case w.endIsGone(w.label, s.key):
+		w.erase(s, write.DeleteEdges)
+	case s.verdict == unmentioned && w.label.sweeps(w.pass.depth) && !w.ownerMet(s):
+		written = w.sweepEdge(s, w.label.Hold)
+	default:
+		if s.scope != nil && s.verdict == unmentioned {
+			w.reachChildren(s, guarded, appendRestraint(nil, s.scope.limit))
+		} else if s.verdict == unmentioned && !last {
+			return
+		}
+		written = s.entry.Unwanted
+		w.leave(s)
+	}
+	if w.label.Halves != CheckNone {
+		w.expectHalf(s, written)
+	}
+}
+
+// disown deletes an edge that its owner no longer has, with the child that it owns.
+func (w *worker) disown(s *slot) (erased bool) {
+	step := w.deleteStep(nil)
+	for _, owner := range s.scope.owners {
+		if owner.Role == mapping.Edge && w.label.Hold != NoHold {
+			w.holdBack(s)
+			w.leave(s)
+			return false
+		}
+		if slices.ContainsFunc(owner.Grants, func(grant *mapping.Rule) bool { return grant.Label == w.label.Label }) {
+			step = write.Revoke
+		}
+	}
+	w.reachChildren(s, orphaned, nil)
+	w.erase(s, step)
+	return true
+}
+
+// reachChildren sends an item to the child that an owning edge leads to.
+func (w *worker) reachChildren(s *slot, as kind, extra []byte) {
+	if !s.exists && !s.doubted() {
+		return
+	}
+	for _, owner := range s.scope.owners {
+		for _, child := range owner.Children {
+			if child.Owning.Label == w.label.Label {
+				w.emit(vertexStream(child.Depth), child.Label.Index, model.Key{Src: s.key.Dst}, &item{kind: as, rule: uint32(child.Index), extra: extra})
+			}
+		}
+	}
+}
+
+// ownerMet reports whether an earlier pass has answered for the edge's source.
+func (w *worker) ownerMet(s *slot) bool {
+	place := ledger.PlaceOf(s.key.Src)
+	return slices.ContainsFunc(w.label.owners, func(owner *rule) bool { return w.vertices.get(owner.label.Index, place) != unknown })
+}
+
+func (w *worker) sweepEdge(s *slot, hold Hold) (erased bool) {
+	if hold != NoHold {
+		w.holdBack(s)
+		w.leave(s)
+		return false
+	}
+	if s.exists {
+		w.tally.Swept++
+	}
+	w.erase(s, w.deleteStep(nil))
+	return true
+}
+
+// endIsGone reports whether the run deletes a vertex that takes the edge along.
+func (w *worker) endIsGone(l *label, key model.Key) bool {
+	for _, rule := range l.rules {
+		for side, id := range [...]model.ID{key.Src, key.Dst} {
+			for _, tag := range rule.endTags(side) {
+				if w.labels[tag.Index].lost && w.vertices.get(tag.Index, ledger.PlaceOf(id)) == gone {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

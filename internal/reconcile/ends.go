@@ -1,0 +1,180 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/idemgraph/idemgraph/internal/account"
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+)
+
+// endCache remembers which vertices outside the run the graph has.
+type endCache struct {
+	mu    sync.Mutex
+	found map[endKey]bool
+}
+
+type endKey struct {
+	label int
+	place ledger.Place
+}
+
+// maxCachedEnds keeps the cache to about 50 MB.
+const maxCachedEnds = 1 << 20
+
+// openEnd is an end that only the graph can vouch for.
+type openEnd struct {
+	slot *slot
+	side int
+}
+
+func (s *slot) end(side int) model.ID {
+	if side == 0 {
+		return s.key.Src
+	}
+	return s.key.Dst
+}
+
+// findEnds marks the ends of the window's wanted edges that the graph will not have.
+func (w *worker) findEnds(ctx context.Context) error {
+	var open []openEnd
+	for i := range w.window.slots {
+		s := &w.window.slots[i]
+		if s.verdict != wanted || s.best().rule.Dangling == mapping.AllowDangling {
+			continue
+		}
+		rule := s.best().rule
+		for side := range 2 {
+			switch w.presenceOf(rule.endTags(side), s.end(side)) {
+			case present:
+			case unknown:
+				// The stub pass looks for itself, and an edge that the ledger has was checked.
+				s.absent[side] = rule.Dangling == mapping.StubDangling || s.entry.State != ledger.Present || rule.Dangling == mapping.CountDangling
+				if s.absent[side] && rule.Dangling != mapping.StubDangling {
+					open = append(open, openEnd{s, side})
+				}
+			default:
+				s.absent[side] = true
+			}
+		}
+	}
+	return w.lookUpEnds(ctx, open)
+}
+
+// presenceOf returns what the run knows of a vertex with one of the tags.
+func (w *worker) presenceOf(tags []*mapping.Label, id model.ID) presence {
+	if len(tags) == 0 {
+		return present
+	}
+	place, result := ledger.PlaceOf(id), missing
+	for _, tag := range tags {
+		switch p := w.vertices.get(tag.Index, place); {
+		case p == present:
+			return present
+		case p == unknown && w.mayHaveOthers(w.labels[tag.Index]):
+			result = unknown
+		}
+	}
+	return result
+}
+
+// mayHaveOthers reports whether a tag may keep vertices that the run has not met.
+func (r *Run) mayHaveOthers(l *label) bool { return !l.Empty && !l.Sweep }
+
+func (w *worker) lookUpEnds(ctx context.Context, open []openEnd) error {
+	if len(open) == 0 {
+		return nil
+	}
+	found, asks := map[endKey]bool{}, map[int][]model.Key{}
+	each := func(visit func(e openEnd, key endKey)) {
+		for _, e := range open {
+			place := ledger.PlaceOf(e.slot.end(e.side))
+			for _, tag := range e.slot.best().rule.endTags(e.side) {
+				if w.mayHaveOthers(w.labels[tag.Index]) && w.vertices.get(tag.Index, place) == unknown {
+					visit(e, endKey{tag.Index, place})
+				}
+			}
+		}
+	}
+
+	cache := &w.Run.ends
+	cache.mu.Lock()
+	each(func(e openEnd, key endKey) {
+		if _, met := found[key]; !met {
+			var cached bool
+			if found[key], cached = cache.found[key]; !cached {
+				asks[key.label] = append(asks[key.label], model.Key{Src: e.slot.end(e.side)})
+			}
+		}
+	})
+	cache.mu.Unlock()
+
+	for tag, keys := range asks {
+		for keys := range slices.Chunk(keys, target.ReadKeys) {
+			err := w.Target.Get(ctx, &model.Label{Name: w.labels[tag].Name}, keys, func(key model.Key, _ model.Row) error {
+				found[endKey{tag, ledger.PlaceOf(key.Src)}] = true
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	each(func(e openEnd, key endKey) { e.slot.absent[e.side] = e.slot.absent[e.side] && !found[key] })
+
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.found == nil || len(cache.found) > maxCachedEnds {
+		cache.found = map[endKey]bool{}
+	}
+	maps.Copy(cache.found, found)
+	return nil
+}
+
+// admitDangling deals with an edge that has an absent end, and reports whether
+// it may be written.
+func (w *worker) admitDangling(s *slot) bool {
+	best := s.best()
+	named := decodeEnds(best.extra)
+	var faults []string
+	for side, absent := range s.absent {
+		if !absent {
+			continue
+		}
+		tags := best.rule.endTags(side)
+		if best.rule.Dangling == mapping.StubDangling && !best.rule.end(side).By {
+			w.extraBuffer = model.AppendBytes(w.extraBuffer[:0], named[side].name)
+			it := item{kind: stub, rule: best.item.rule, at: best.at, nth: best.nth, check: named[side].check, row: named[side].stub, extra: w.extraBuffer}
+			w.emit(stubStream, tags[0].Index, model.Key{Src: s.end(side)}, &it)
+		} else if best.rule.Dangling != mapping.CountDangling {
+			faults = append(faults, tagNames(tags)+" "+w.endName(s.end(side), named[side].name))
+		}
+	}
+	if best.rule.Dangling != mapping.StubDangling {
+		w.tally.Dangling++
+	}
+	if len(faults) == 0 {
+		return true
+	}
+	reason := fmt.Sprintf("%s %s is dangling: the graph has no %s; load it, or set `dangling: stub` or `allow`",
+		w.label.Name, w.name(s.key, best.item), strings.Join(faults, " and no "))
+	for i := range s.parts {
+		w.reject(s.parts[i].item, account.Dangling, reason)
+	}
+	return false
+}
+
+func tagNames(tags []*mapping.Label) string {
+	names := make([]string, len(tags))
+	for i, tag := range tags {
+		names[i] = tag.Name
+	}
+	return strings.Join(names, " or ")
+}

@@ -1,0 +1,107 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/model"
+)
+
+// recall says what the graph has for a slot, as far as that is known without
+// asking. It leaves the slots that need asking in w.unread.
+func (w *worker) recall(s *slot) {
+	l := w.label
+	if l.Edge && s.key.Dst == nil {
+		return
+	}
+	listed := l.Empty || l.listed && !w.pass.stubs || s.scope != nil && s.scope.listed
+	if row := s.find(stored); row != nil || listed {
+		if s.seen = true; row != nil {
+			s.exists, s.stored = true, row.row
+		}
+		return
+	}
+
+	present := s.entry.State == ledger.Present
+	s.exists = present || s.doubted() && !s.entry.WasAbsent
+	s.same = present && s.verdict == wanted && s.entry.Print == s.print && l.Halves != CheckAll
+	if !s.same && w.mustRead(s) {
+		w.unread = append(w.unread, s)
+	} else if w.Blind || w.Resend {
+		// Nobody looked, and an absent key does a delete no harm.
+		s.exists = s.exists || s.verdict == unwanted || w.Resend && s.verdict == wanted
+	}
+}
+
+// mustRead reports whether the ledger leaves open something that matters.
+func (w *worker) mustRead(s *slot) bool {
+	l := w.label
+	unknown := s.entry.State == ledger.Absent && !l.Complete && (s.scope == nil || !s.scope.recorded)
+	switch s.verdict {
+	case wanted:
+		partial := !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.whole })
+		return l.consults || l.Halves == CheckAll || partial && s.entry.State != ledger.Present ||
+			unknown && !w.Blind && !w.Resend || w.pass.stubs && s.entry.State != ledger.Present && (unknown || s.doubted())
+	case unwanted:
+		return l.consults || unknown && !w.Blind
+	default:
+		if l.Edge {
+			return unknown && s.find(spared) == nil && s.verdict == untouched && w.losesEnds(l)
+		}
+		// The row stays, but its access may not, and edges may end at it.
+		return l.Public >= 0 && w.touchesAccess(s) || len(s.items) > 0 && (unknown || s.doubted())
+	}
+}
+
+// readRows asks the graph for the rows that recall left open.
+func (w *worker) readRows(ctx context.Context) error {
+	if len(w.unread) == 0 {
+		return nil
+	}
+	keys, slots := make([]model.Key, len(w.unread)), make(map[string]*slot, len(w.unread))
+	for i, s := range w.unread {
+		keys[i], slots[string(s.encoded)] = s.key, s
+		s.seen, s.exists = true, false
+	}
+	w.unread = w.unread[:0]
+	return w.Target.Get(ctx, w.label.readable, keys, func(key model.Key, row model.Row) error {
+		w.keyBuffer = model.AppendKey(w.keyBuffer[:0], key)
+		if s := slots[string(w.keyBuffer)]; s != nil {
+			s.exists, s.stored = true, w.window.keep(row)
+		}
+		return nil
+	})
+}
+
+// readTombstones looks up the keys that might be coming back from the dead, or
+// dying again.
+func (w *worker) readTombstones(ctx context.Context) error {
+	if !w.label.versioned || !w.label.Tombstones || w.pass.stubs {
+		return nil
+	}
+	var keys [][]byte
+	var slots []*slot
+	for i := range w.window.slots {
+		// A stub may stand where a deleted record was, so a row proves nothing.
+		if s := &w.window.slots[i]; len(s.parts) > 0 && !s.same && (!s.exists || s.verdict == unwanted || w.label.stubbed) {
+			keys, slots = append(keys, s.encoded), append(slots, s)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	versions, err := w.Markers.Tombstones(ctx, w.label.Name, keys)
+	for i, version := range versions {
+		slots[i].buried = version
+	}
+	return err
+}
+
+// storedRow is nil only if the row does not exist.
+func (s *slot) storedRow() model.Row {
+	if s.exists && s.stored == nil {
+		return model.Row{}
+	}
+	return s.stored
+}

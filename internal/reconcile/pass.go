@@ -1,0 +1,208 @@
+package reconcile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/extsort"
+	"github.com/idemgraph/idemgraph/internal/ledger"
+)
+
+// pass is one merge of a stream with the ledger.
+type pass struct {
+	depth int
+	stubs bool
+	// rank decides between passes that write a ledger entry for one key: the stub
+	// pass has the last word, and otherwise the earliest.
+	rank   int
+	labels []*label
+	// visitsAll has, for each of the labels, whether entries matter that no item
+	// names.
+	visitsAll []bool
+}
+
+func (r *Run) vertexPass(depth int) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := r.runPass(ctx, vertexStream(depth), r.newPass(depth, false))
+		for _, w := range r.workers {
+			for i, l := range r.labels {
+				l.lost = l.lost || w.tallies[i].lost
+			}
+		}
+		return err
+	}
+}
+
+func (r *Run) edgePass(depth int) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := r.listScopes(ctx, depth); err != nil {
+			return err
+		}
+		return r.runPass(ctx, edgeStream(depth), r.newPass(depth, true))
+	}
+}
+
+func (r *Run) stubPass(ctx context.Context) error {
+	p := &pass{stubs: true}
+	for _, l := range r.labels {
+		if l.stubbed {
+			p.labels, p.visitsAll = append(p.labels, l), append(p.visitsAll, false)
+		}
+	}
+	return r.runPass(ctx, stubStream, p)
+}
+
+func (r *Run) newPass(depth int, edges bool) *pass {
+	p := &pass{depth: depth, rank: 1 + depth}
+	for _, l := range r.labels {
+		last := depth == l.lastDepth()
+		if l.Edge == edges && (slices.Contains(l.depths, depth) || last) {
+			p.labels = append(p.labels, l)
+			p.visitsAll = append(p.visitsAll, last && (r.Lingering || l.Sweep || r.losesEnds(l)))
+		}
+	}
+	return p
+}
+
+func (r *Run) runPass(ctx context.Context, s stream, p *pass) error {
+	items, err := r.seal(s)
+	if err != nil || len(p.labels) == 0 {
+		return err
+	}
+	visitsAll := slices.Contains(p.visitsAll, true)
+	return r.eachBucket(ctx, func(ctx context.Context, w *worker, bucket int) (err error) {
+		if items.Empty(bucket) && !visitsAll {
+			return nil
+		}
+		w.pass, w.bucket = p, bucket
+		wants := wantCursor{Cursor: items.Open(bucket)}
+		wants.advance()
+		for i := 0; i < len(p.labels) && err == nil; i++ {
+			err = w.mergeLabel(ctx, p.labels[i], &wants, p.visitsAll[i])
+		}
+		return errors.Join(err, wants.Close(), w.have.Err())
+	})
+}
+
+// wantCursor is a cursor that knows whether it is on a record.
+type wantCursor struct {
+	*extsort.Cursor
+	more bool
+}
+
+func (c *wantCursor) advance() { c.more = c.Next() }
+
+func (c *wantCursor) on(l *label) bool { return c.more && labelOf(c.Order) == l.Index }
+
+// mergeLabel pairs one label's items with its ledger entries, key by key, and
+// judges them a window at a time.
+func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, visitsAll bool) error {
+	if !wants.on(l) && !visitsAll {
+		return nil
+	}
+	w.label, w.tally = l, &w.tallies[l.Index]
+	w.have.Open(w.Ledger, l.Name, w.bucket)
+	var within *scope
+	for {
+		wanted, had := wants.on(l), w.have.Head
+		if !wanted && (had == nil || !visitsAll && within == nil) {
+			break
+		}
+		order := -1
+		if had == nil {
+			order = 1
+		} else if wanted {
+			order = had.Compare(ledgerOrder(wants.Order), wants.Key)
+		}
+
+		if order < 0 {
+			if within != nil && !within.covers(had.Key) {
+				within = nil
+			}
+			if visitsAll || within != nil {
+				w.window.open(had.Key, had.Entry).scope = within
+			}
+			w.have.Next()
+		} else {
+			var entry ledger.Entry
+			if order == 0 {
+				entry = had.Entry
+				w.have.Next()
+			}
+			s := w.gather(wants, entry)
+			if l.Edge && s.key.Dst == nil {
+				within = w.newScope(s)
+			} else if within != nil && !within.covers(s.encoded) {
+				within = nil
+			}
+			s.scope = within
+		}
+		if w.window.full() {
+			if err := w.judge(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	err := w.judge(ctx)
+	w.entries.EndRun(l.Name, w.bucket, w.pass.rank)
+	return err
+}
+
+// gather opens a slot with all the items of the key that wants is on.
+func (w *worker) gather(wants *wantCursor, entry ledger.Entry) *slot {
+	order, s := wants.Order, w.window.open(wants.Key, entry)
+	limit := thinningItems
+	for {
+		w.window.addItem(s, wants.Value)
+		if wants.advance(); !wants.more || wants.Order != order || !bytes.Equal(wants.Key, s.encoded) {
+			return s
+		}
+		if len(s.items) >= limit {
+			w.thin(s)
+			limit = max(thinningItems, 2*len(s.items))
+		}
+	}
+}
+
+// judge decides every slot of the window, asking the graph what the ledger
+// cannot say, and empties it.
+func (w *worker) judge(ctx context.Context) error {
+	slots := w.window.slots
+	for i := range slots {
+		w.settle(&slots[i])
+		w.recall(&slots[i])
+	}
+	if err := w.readRows(ctx); err != nil {
+		return err
+	}
+	if err := w.readTombstones(ctx); err != nil {
+		return err
+	}
+	if w.label.Edge {
+		if err := w.findEnds(ctx); err != nil {
+			return err
+		}
+	}
+	var facts int64
+	for i := range slots {
+		s := &slots[i]
+		for j := range s.items {
+			facts += int64(min(s.items[j].facts, 1))
+		}
+		switch {
+		case w.pass.stubs:
+			w.decideStub(s)
+		case !w.label.Edge:
+			w.decideVertex(s)
+		case s.key.Dst == nil:
+			w.decideScope(s)
+		default:
+			w.decideEdge(s)
+		}
+	}
+	w.window.reset()
+	w.Progress(w.compared.Add(facts), w.facts)
+	return context.Cause(ctx)
+}

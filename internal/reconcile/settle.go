@@ -1,0 +1,384 @@
+package reconcile
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/idemgraph/idemgraph/internal/account"
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/model"
+)
+
+// settle turns a key's items into a verdict, using nothing that is stored.
+func (w *worker) settle(s *slot) {
+	if len(s.items) > 1 {
+		slices.SortFunc(s.items, func(a, b item) int { return a.compare(&b) })
+	}
+	switch {
+	case len(s.items) == 0:
+		return
+	case w.collides(s):
+		s.verdict = untouched
+		return
+	case w.pass.stubs:
+		w.settleStub(s)
+		return
+	case len(s.items) == 1 && s.items[0].kind == put && (w.label.mirror == nil || len(w.label.rules) == 1):
+		w.window.addPart(s, w.newPart(&s.items[0], nil))
+		s.verdict = wanted
+	default:
+		w.settleClasses(s)
+	}
+	if s.verdict == wanted {
+		if w.label.Public >= 0 {
+			w.settlePublic(s)
+		}
+		s.row = w.label.combine(s.parts)
+		s.print = fingerprint(s.row, s.parts)
+	}
+}
+
+func fingerprint(row model.Row, parts []part) uint64 {
+	sum := xxh3.Hash(row)
+	for i := range parts {
+		for _, step := range parts[i].steps {
+			sum = xxh3.HashSeed(step, sum)
+		}
+	}
+	return sum
+}
+
+func (w *worker) settleClasses(s *slot) {
+	blocked := false
+	for i := range s.items {
+		first := &s.items[i]
+		blocked = blocked || first.kind == spared || first.kind == guarded || first.kind == malformed
+		class := w.rules[first.rule].class
+		inClass := func(it item) bool { return it.competes() && w.rules[it.rule].class == class }
+		if !first.competes() || slices.IndexFunc(s.items, inClass) != i {
+			continue
+		}
+		var rivals []*item
+		for j := i; j < len(s.items); j++ {
+			if inClass(s.items[j]) {
+				rivals = append(rivals, &s.items[j])
+			}
+		}
+		if winner := w.contest(s, rivals); winner != nil {
+			w.window.addPart(s, w.newPart(winner, rivals))
+		} else {
+			blocked = true
+		}
+	}
+
+	switch {
+	case len(s.parts) > 0:
+		w.settleParts(s)
+	case s.find(orphaned) != nil:
+		s.verdict = unwanted
+	case blocked:
+		s.verdict = untouched
+	}
+}
+
+// contest returns the one of a class's items that counts, or nil if none may.
+func (w *worker) contest(s *slot, rivals []*item) *item {
+	rule := &w.rules[rivals[0].rule]
+	if rule.adds {
+		// Every record counts towards a sum, so a bad one takes no other with it.
+		if rivals = slices.DeleteFunc(slices.Clone(rivals), func(it *item) bool { return it.kind == rejected }); len(rivals) == 0 {
+			return nil
+		}
+	}
+	winner, differ, ruled := rivals[0], false, false
+	for _, it := range rivals[1:] {
+		differ = differ || !rule.sameRecord(it, rivals[0])
+		order, ok := w.rank(it, winner)
+		if ruled = ruled || ok; order > 0 {
+			winner = it
+		}
+	}
+	if differ && !ruled {
+		w.rejectRivals(s, rivals)
+		return nil
+	}
+	if differ && !rule.adds {
+		w.tally.Conflicts++
+	}
+	summed := map[string]bool{}
+	if rule.adds {
+		summed[string(winner.row)] = true
+	}
+	for _, it := range rivals {
+		switch {
+		case it == winner || it.kind == rejected:
+		case rule.adds && !summed[string(it.row)]:
+			summed[string(it.row)] = true
+		default:
+			w.outranked(it)
+		}
+	}
+	if winner.kind == rejected {
+		return nil
+	}
+	return winner
+}
+
+// sameRecord reports whether two items say the same, leaving aside the props
+// whose values merge.
+func (r *rule) sameRecord(a, b *item) bool {
+	if a.kind != b.kind || a.kind == rejected || !r.label.Edge && !bytes.Equal(a.extra, b.extra) {
+		return false
+	}
+	if len(r.Merges) == 0 {
+		return bytes.Equal(a.row, b.row)
+	}
+	return !slices.ContainsFunc(r.Columns, func(column int) bool {
+		return r.mergeOf(column) == nil && !a.row.At(column).Equal(b.row.At(column))
+	})
+}
+
+// rank is positive if a outranks b. When no rule settles it, ruled is false and
+// the later item comes first.
+func (w *worker) rank(a, b *item) (order int, ruled bool) {
+	ruleA, ruleB := &w.rules[a.rule], &w.rules[b.rule]
+	order = a.compare(b)
+	later := ruleA
+	if order < 0 {
+		later = ruleB
+	}
+	policy := later.Duplicates
+	if policy == mapping.RejectAll {
+		policy = max(ruleA.Duplicates, ruleB.Duplicates)
+	}
+	if policy == mapping.KeepFirst {
+		order = -order
+	}
+	if len(ruleA.Latest) == 0 || !slices.Equal(ruleA.Latest, ruleB.Latest) {
+		return order, policy != mapping.RejectAll
+	}
+	for _, column := range ruleA.Latest {
+		// A version that cannot be read may be the highest.
+		versionA, versionB := a.row.At(column), b.row.At(column)
+		switch {
+		case !versionA.Given() && !versionB.Given():
+			return order, true
+		case !versionA.Given():
+			return 1, true
+		case !versionB.Given():
+			return -1, true
+		case versionA.Compare(versionB) != 0:
+			return versionA.Compare(versionB), true
+		}
+	}
+	return order, true
+}
+
+// settleParts decides between the winners of different classes.
+func (w *worker) settleParts(s *slot) {
+	slices.SortStableFunc(s.parts, func(a, b part) int {
+		// With no rule between them, a delete beats another source's props.
+		order, ruled := w.rank(a.item, b.item)
+		if !ruled && a.kind != b.kind {
+			return int(a.kind) - int(b.kind)
+		}
+		return order
+	})
+	keepFrom := 0
+	for i := range s.parts {
+		if s.parts[i].kind == remove {
+			keepFrom = min(i+1, len(s.parts)-1)
+		}
+	}
+	for i := range keepFrom {
+		w.outranked(s.parts[i].item)
+	}
+	afresh := keepFrom > 0
+	if s.parts = s.parts[keepFrom:]; s.best().kind == remove {
+		s.verdict = unwanted
+		return
+	}
+	if afresh && !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.Write != mapping.Update }) {
+		// An update finds nothing after a delete.
+		for i := range s.parts {
+			w.rejectAbsent(s, &s.parts[i])
+		}
+		s.parts, s.verdict = w.window.parts[len(w.window.parts)-len(s.parts)-1:][:1], unwanted
+		return
+	}
+
+	if w.partsClash(s) {
+		rivals := make([]*item, len(s.parts))
+		for i := range s.parts {
+			rivals[i] = s.parts[i].item
+		}
+		w.rejectRivals(s, rivals)
+		s.parts, s.verdict = nil, untouched
+		return
+	}
+	s.verdict = wanted
+	w.blankAbsentMirror(s)
+}
+
+// partsClash reports whether two parts set one prop differently with no rule to
+// settle it.
+func (w *worker) partsClash(s *slot) bool {
+	differ := false
+	for i, a := range s.parts {
+		for _, b := range s.parts[:i] {
+			if slices.ContainsFunc(a.rule.Columns, func(column int) bool {
+				other := b.values.At(column)
+				return other.Form != model.Unset && a.rule.mergeOf(column) == nil && !other.Equal(a.values.At(column))
+			}) {
+				if _, ruled := w.rank(a.item, b.item); !ruled {
+					return true
+				}
+				differ = true
+			}
+		}
+	}
+	if differ {
+		w.tally.Conflicts++
+	}
+	return false
+}
+
+// blankAbsentMirror empties a mirror's share of a row that only other sources
+// still have, as a clean load would leave it.
+func (w *worker) blankAbsentMirror(s *slot) {
+	mirror := w.label.mirror
+	if mirror == nil || w.label.Hold != NoHold || slices.ContainsFunc(s.items, func(it item) bool {
+		return (it.competes() || it.kind == malformed) && w.rules[it.rule].class == mirror.class
+	}) {
+		return
+	}
+	values := make([]model.Value, len(w.label.Columns))
+	for _, column := range mirror.Columns {
+		if !w.label.Columns[column].NotNull {
+			values[column] = model.NullValue()
+		}
+	}
+	blank := &item{kind: put, rule: uint32(mirror.Index), at: s.best().at, row: model.Row(nil).AppendAll(values)}
+	s.parts = append([]part{{item: blank, rule: mirror, values: blank.row, fate: blanking}}, s.parts...)
+}
+
+// outranked counts an item as a duplicate.
+func (w *worker) outranked(it *item) {
+	if it.facts == 0 {
+		return
+	}
+	if w.tally.Duplicates++; it.facts == 1 {
+		w.duplicates[w.rules[it.rule].Source]++
+	} else {
+		w.Book.Outranked(it.at, int(it.facts))
+	}
+}
+
+// reject makes a reject of an item's record.
+func (w *worker) reject(it *item, fault account.Fault, reason string) {
+	rule := &w.rules[it.rule]
+	if !rule.top() {
+		fault |= account.Partial
+	}
+	w.tallies[rule.label.Index].Rejected++
+	w.Book.Reject(it.at, fault, reason)
+}
+
+func (w *worker) rejectRivals(s *slot, rivals []*item) {
+	const named = 3
+	cures := "settle them with `latest:` or `duplicates: first|last`"
+	if w.label.Edge {
+		cures = "tell them apart with `key:` or `rank:`, or " + cures
+	}
+	for _, it := range rivals {
+		if it.kind == rejected {
+			continue
+		}
+		var places []string
+		for _, other := range rivals {
+			if len(places) == named {
+				break
+			}
+			if other != it {
+				places = append(places, w.Book.Place(other.at))
+			}
+		}
+		others := strings.Join(places, ", ")
+		if more := len(rivals) - 1 - len(places); more > 0 {
+			others += fmt.Sprintf(" and %d more", more)
+		}
+		w.reject(it, 0, fmt.Sprintf("%s %s is also at %s, and the records differ: %s", w.label.Name, w.name(s.key, it), others, cures))
+	}
+}
+
+// collides reports whether two different keys have the slot's id.
+func (w *worker) collides(s *slot) bool {
+	var first *item
+	for i := range s.items {
+		it := &s.items[i]
+		switch {
+		case it.check == 0 || it.kind == malformed:
+		case first != nil && it.check != first.check:
+			w.collision(s.key, w.describeItem(s.key, it), w.describeItem(s.key, first))
+			return true
+		case s.entry.Check != 0 && it.check != s.entry.Check && s.entry.State == ledger.Present:
+			w.collision(s.key, w.describeItem(s.key, it), "another key that an earlier run loaded")
+			return true
+		default:
+			first = it
+		}
+	}
+	return false
+}
+
+// thinningItems is how many items a key may gather before its losers are dropped.
+const thinningItems = 4096
+
+// thin drops the items that cannot matter any more, so that memory does not grow
+// with the versions of one key. The slot is the window's newest.
+func (w *worker) thin(s *slot) {
+	var kept []item
+	winners := map[uint32]int{}
+	for _, it := range s.items {
+		rule := &w.rules[it.rule]
+		at, seen := winners[it.rule]
+		switch {
+		case it.kind == stub && seen && it.check == kept[at].check:
+			if it.compare(&kept[at]) < 0 {
+				kept[at] = it
+			}
+		case it.kind == put && seen && it.check == kept[at].check && w.beatsOrEquals(rule, &kept[at], &it):
+			w.outranked(&it)
+		default:
+			if !seen && (it.kind == put || it.kind == stub) {
+				winners[it.rule] = len(kept)
+			}
+			kept = append(kept, it)
+		}
+	}
+	w.window.items = w.window.items[:len(w.window.items)-len(s.items)]
+	s.items, w.window.slab = nil, nil
+	for i := range kept {
+		w.window.addItem(s, kept[i].append(nil))
+	}
+}
+
+// beatsOrEquals reports whether one of two items can be forgotten, and if so
+// leaves that one in loser.
+func (w *worker) beatsOrEquals(rule *rule, winner, loser *item) bool {
+	order, ruled := w.rank(loser, winner)
+	// Access is narrowed by every version if the winner turns out to be rejected.
+	sameAccess := !rule.Access || bytes.Equal(winner.extra, loser.extra)
+	if !ruled || len(rule.Merges) > 0 || !sameAccess {
+		return false
+	}
+	if order > 0 {
+		*winner, *loser = *loser, *winner
+	}
+	return true
+}

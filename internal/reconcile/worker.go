@@ -1,0 +1,56 @@
+package reconcile
+
+import (
+	"github.com/idemgraph/idemgraph/internal/extsort"
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/write"
+)
+
+// worker is what one goroutine needs to collect facts and to merge buckets.
+type worker struct {
+	*Run
+	streams []*extsort.Writer
+	ops     *write.Adder
+	entries *ledger.Writer
+	have    ledger.Cursor
+	// nextOp is the next of the op numbers that the worker has drawn.
+	nextOp uint64
+
+	// The bucket being merged.
+	pass   *pass
+	bucket int
+	label  *label
+	tally  *Tally
+	window window
+	unread []*slot
+
+	tallies    []Tally
+	duplicates []int64 // by source
+	examples   []example
+
+	prefix   []byte
+	lastFrom [][]byte // by rule
+	parked   uint64
+
+	keyBuffer, itemBuffer, extraBuffer []byte
+}
+
+func newWorker(r *Run) *worker {
+	return &worker{
+		Run:        r,
+		streams:    make([]*extsort.Writer, len(r.streams)),
+		tallies:    make([]Tally, len(r.labels)),
+		duplicates: make([]int64, len(r.Program.Sources)),
+		lastFrom:   make([][]byte, len(r.rules)),
+	}
+}
+
+// opNumber returns a number, never 0, that no other op of the run has.
+func (w *worker) opNumber() uint64 {
+	const draw = 1024
+	if w.nextOp%draw == 0 {
+		w.nextOp = w.Run.ops.Add(draw) - draw + 1
+	}
+	w.nextOp++
+	return w.nextOp - 1
+}

@@ -1,0 +1,191 @@
+// Package write sends a plan's changes to the target: in phases, in batches
+// that touch few partitions, with retries, and narrowing a refused batch down to
+// its bad rows.
+package write
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/idemgraph/idemgraph/internal/account"
+	"github.com/idemgraph/idemgraph/internal/extsort"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+)
+
+// Step is a kind of change that must be over before the next begins.
+//
+// The order keeps everything that a crash can leave reachable from a record's
+// own vertex: that is written first and deleted last, and a child's owning edge
+// comes before the child and goes after it.
+type Step uint8
+
+// The steps, in order.
+const (
+	Revoke Step = iota
+	PutTombstones
+	PutVertices
+	PutOwningEdges
+	PutChildren
+	PutEdges
+	DeleteEdges
+	DeleteChildren
+	DeleteOwningEdges
+	DeleteVertices
+	steps
+)
+
+// Merge is the mode of an op whose Row only the plan's Merger can read.
+const Merge = target.Delete + 1
+
+// Merger returns the change that an op still has to make to the stored row,
+// which is nil if there is none, and false if nothing is left to do.
+type Merger func(label int, payload []byte, stored model.Row) (change target.Change, needed bool, err error)
+
+// Op is one planned change.
+type Op struct {
+	Step Step
+	// Depth is that of an owning edge's child, and otherwise 0.
+	Depth int
+	Label int
+	Mode  target.Mode
+	// Key is encoded.
+	Key []byte
+	Row model.Row
+	// Number is the op's number in the ledger, or 0.
+	Number uint64
+	// Leading marks the first of two ops with one Number.
+	Leading bool
+	// New marks a row that does not exist yet, and Strict an edge that may not be
+	// written without its ends.
+	New, Strict bool
+	At          account.Position
+}
+
+const (
+	labelBits = 12
+	modeBits  = 3
+)
+
+// MaxLabels is the most labels that a plan can hold.
+const MaxLabels = 1 << labelBits
+
+// Plan holds ops until they are sent.
+type Plan struct {
+	labels []*model.Label
+	merger Merger
+	traits target.Traits
+	depths int
+	phases []*extsort.Sorter
+	sizes  []int64
+	// shared is the length of the prefix that most ids have in common, and that
+	// is therefore no use for sorting.
+	shared int
+}
+
+// NewPlan returns an empty plan for children nested at most depth deep.
+func NewPlan(pool *extsort.Pool, traits target.Traits, labels []*model.Label, merger Merger, depth, sharedPrefix int) *Plan {
+	p := &Plan{labels: labels, merger: merger, traits: traits, depths: depth + 1, shared: sharedPrefix}
+	p.phases, p.sizes = make([]*extsort.Sorter, int(steps)*p.depths), make([]int64, int(steps)*p.depths)
+	for i := range p.phases {
+		if step := p.step(i); i%p.depths == 0 || step == PutOwningEdges || step == DeleteOwningEdges {
+			p.phases[i] = pool.NewSorter()
+		}
+	}
+	return p
+}
+
+func (p *Plan) step(phase int) Step { return Step(phase / p.depths) }
+
+func (p *Plan) phase(op *Op) int {
+	if op.Step == DeleteOwningEdges {
+		return int(op.Step)*p.depths + p.depths - 1 - op.Depth
+	}
+	return int(op.Step)*p.depths + op.Depth
+}
+
+// Size is how many ops the steps from first to last have.
+func (p *Plan) Size(first, last Step) (size int64) {
+	for _, n := range p.sizes[int(first)*p.depths : int(last+1)*p.depths] {
+		size += n
+	}
+	return size
+}
+
+// Adder adds ops to a plan from one goroutine.
+type Adder struct {
+	plan    *Plan
+	writers []*extsort.Writer
+	sizes   []int64
+	value   []byte
+}
+
+// NewAdder returns an adder whose ops count once it is flushed.
+func (p *Plan) NewAdder() *Adder {
+	return &Adder{plan: p, writers: make([]*extsort.Writer, len(p.phases)), sizes: make([]int64, len(p.phases))}
+}
+
+const (
+	leadingFlag = 1 << iota
+	newFlag
+	strictFlag
+)
+
+// Add copies an op into the plan.
+func (a *Adder) Add(op *Op) {
+	phase := a.plan.phase(op)
+	if a.writers[phase] == nil {
+		a.writers[phase] = a.plan.phases[phase].NewWriter()
+	}
+	var flags byte
+	if op.Leading {
+		flags |= leadingFlag
+	}
+	if op.New {
+		flags |= newFlag
+	}
+	if op.Strict {
+		flags |= strictFlag
+	}
+	a.value = append(op.At.Append(binary.AppendUvarint(append(a.value[:0], flags), op.Number)), op.Row...)
+	bucket, order := a.plan.place(op)
+	a.writers[phase].Add(bucket, order, op.Key, a.value)
+	a.sizes[phase]++
+}
+
+// Flush hands the ops to the plan. No two adders may flush at once.
+func (a *Adder) Flush() error {
+	for phase, w := range a.writers {
+		if w == nil {
+			continue
+		}
+		a.plan.sizes[phase] += a.sizes[phase]
+		if a.sizes[phase] = 0; w.Flush() != nil {
+			return w.Err()
+		}
+	}
+	return nil
+}
+
+// place sorts ops by source partition, label, mode, destination partition and
+// id, so that a batch makes few raft logs and its keys lie close together.
+func (p *Plan) place(op *Op) (bucket int, order uint64) {
+	key := model.DecodeKey(op.Key)
+	var head [8]byte
+	copy(head[:], key.Src[min(p.shared, len(key.Src)):])
+	rest := binary.BigEndian.Uint64(head[:])
+
+	if p.traits.Partitions == 1 {
+		bucket, rest = int(head[0]), rest<<8
+	} else {
+		bucket = p.traits.Partition(key.Src) % extsort.Buckets
+		if key.Dst != nil {
+			width := bits.Len(uint(p.traits.Partitions - 1))
+			rest = uint64(p.traits.Partition(key.Dst))<<(64-width) | rest>>width
+		}
+	}
+	return bucket, (uint64(op.Label)<<modeBits|uint64(op.Mode))<<(64-labelBits-modeBits) | rest>>(labelBits+modeBits)
+}
+
+// lane is the label and mode of a sorted op: what the ops of a batch share.
+func lane(order uint64) uint64 { return order >> (64 - labelBits - modeBits) }
