@@ -2,6 +2,7 @@ package mapping_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -202,4 +203,34 @@ func TestFields(t *testing.T) {
 			t.Errorf("source %d: got %q, want %q", i, got, want)
 		}
 	}
+}
+
+func TestTheManualsExampleCompiles(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/job.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(manual), "```yaml")
+	example, _, _ = strings.Cut(example, "```")
+	_, p := mustCompile(t, example, nil)
+	var got strings.Builder
+	for _, l := range p.Labels {
+		fmt.Fprint(&got, l.Name)
+		for _, c := range l.Columns {
+			fmt.Fprintf(&got, " %s:%s", c.Name, c.Type)
+		}
+		fmt.Fprintln(&got)
+	}
+	checkFacts(t, got.String(), `
+Customer id:string joined:datetime label:string
+Ticket reference:string summary:string updated:datetime public:bool
+VISIBLE_TO
+Account name:string
+Team name:string
+OPENED_BY
+TAGGED
+Label
+Message body:string time:datetime public:bool
+HAS_MESSAGE
+REFERRED campaign:string bonus:double`)
 }

@@ -6,7 +6,7 @@ import "github.com/idemgraph/idemgraph/internal/model"
 type Status uint8
 
 // The statuses. Filtered facts are given only by rules with Access or
-// MirrorFrom, and only when the key can be read.
+// MirrorFrom, and only when the key can be read: for MirrorFrom, its From end.
 const (
 	Put Status = iota
 	// Delete has a Row with only the Latest columns set.

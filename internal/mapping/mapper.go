@@ -240,9 +240,9 @@ func (m *Mapper) unloaded(p *plan, status Status, reason error) {
 	err := m.identify(p, f)
 	switch {
 	case err == nil && (status != Malformed || p.Access):
-	case status == Filtered && f.Key.Src != nil && !p.To.By:
-		// Only the `from` key counts. A filtered edge is absent, so any will do.
-		f.Key.Dst, f.Key.Rank = f.Key.Src, 0
+	case status == Filtered && (f.Key.Src != nil || f.From.Aliases != nil):
+		// The `from` key has been seen, whatever the rest of the edge is.
+		f.Key, f.To = model.Key{Src: f.Key.Src}, EndFact{}
 	case status == Filtered:
 		dropLast(&m.facts)
 		return

@@ -209,7 +209,7 @@ malformed T b | ...`},
 {"id":"b","to":[]}`, `
 E a -> b
 filtered E a -> x
-filtered E b -> b`},
+filtered E b`},
 }
 
 func TestFacts(t *testing.T) {

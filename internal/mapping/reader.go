@@ -90,26 +90,32 @@ func (m *Mapper) value(r *reader) (model.Value, error) {
 
 // parse gives a node the reader's type.
 func (m *Mapper) parse(r *reader, node *source.Node) (model.Value, error) {
-	text, origin := node.Text, value.Text
-	switch node.Kind {
-	case source.Null:
+	text := node.Text
+	switch {
+	case node.Kind == source.Null:
 		return model.NullValue(), nil
-	case source.Cell:
-		origin = m.bound.cells
-	case source.Number:
-		origin = value.Number
-	case source.List, source.Object:
-		if r.parser.Type().Kind != model.JSON {
-			return model.Value{}, r.notSingle()
-		}
+	case isScalar(node):
+	case r.parser.Type().Kind == model.JSON:
 		text = m.jsonText(node)
 	default:
+		return model.Value{}, r.notSingle()
 	}
-	v, err := r.parser.Parse(text, origin)
+	v, err := r.parser.Parse(text, m.originOf(node))
 	if err != nil {
 		return v, r.fault(text, err)
 	}
 	return v, nil
+}
+
+func (m *Mapper) originOf(node *source.Node) value.Origin {
+	switch node.Kind {
+	case source.Cell:
+		return m.bound.cells
+	case source.Number:
+		return value.Number
+	default:
+		return value.Text
+	}
 }
 
 func (r *reader) notSingle() error {
@@ -230,6 +236,9 @@ func (m *Mapper) id(namespace *identity.Namespace, key keyReader, text []byte) (
 func (m *Mapper) row(plan *rowPlan) (model.Row, error) {
 	start := len(m.rows)
 	for _, cell := range plan.cells {
+		if cell != nil && cell.plain && m.appendSound(cell) {
+			continue
+		}
 		var v model.Value
 		if cell == publicCell {
 			v = model.BoolValue(m.public)
@@ -242,6 +251,25 @@ func (m *Mapper) row(plan *rowPlan) (model.Row, error) {
 		m.rows = m.rows.Append(v)
 	}
 	return slices.Clip(m.rows[start:]), nil
+}
+
+// appendSound is a short cut for the usual value, a sound one in a plain field.
+// Passing a Value up through value and parse costs more than parsing it.
+func (m *Mapper) appendSound(r *reader) bool {
+	node := m.lookup(r.field)
+	if node.Kind == source.Null || !isScalar(node) {
+		return false
+	}
+	if r.parser.Type().Kind == model.String {
+		m.rows = m.rows.Append(model.Value{Form: model.Bytes, Text: node.Text})
+		return true
+	}
+	v, err := r.parser.Parse(node.Text, m.originOf(node))
+	if err != nil || v.Form == model.Null {
+		return false
+	}
+	m.rows = m.rows.Append(v)
+	return true
 }
 
 // versionRow encodes only what can be read of the Latest columns, and returns
