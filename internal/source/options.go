@@ -56,6 +56,13 @@ type Options struct {
 	Fields []string `yaml:"-"`
 }
 
+// Narrower is a Source that makes use of Options.Fields. They are known only
+// once the job is compiled, which is after its sources are made.
+type Narrower interface {
+	// Narrow sets Options.Fields. It is not called during a Read.
+	Narrow(fields []string)
+}
+
 // Formats are the values of Options.Format.
 var Formats = []string{"csv", "tsv", "json", "jsonl", "parquet", "xlsx"}
 

@@ -132,6 +132,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"empty columns":      "id,name,n,,\n1,Ann,2,,\n2,\"Li, Bo\",,,\n",
 		"delimiter ends row": "id,name,n\n1,Ann,2,\n2,\"Li, Bo\",,\n",
 		"padded names":       " id ,name , \"n\"\n1,Ann,2\n2,\"Li, Bo\",\n",
+		"none before quotes": "id, name, n\n1, Ann, 2\n2,\"Li, Bo\", \n",
 		"blank after commas": "id, name, n\n1, Ann, 2\n2, \"Li, Bo\", \n",
 	} {
 		for _, fields := range [][]string{nil, {"ID", "name"}} {

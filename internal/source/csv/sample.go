@@ -83,7 +83,7 @@ func takeSample(window *text.Window, delimiter string, opts source.Options) *sam
 	top := &sample{dialect: dialect{delimiter: []byte(delimiter), comment: []byte(opts.Comment), lazy: opts.LazyQuotes}}
 	var s scanner
 	s.reset(top.dialect, window.Bytes())
-	var padded []bool
+	var spacings []spacing
 	gap, line := false, window.Line()
 	for pos := 0; pos < len(s.text) && len(top.rows) < table.SampleRows; pos, line = s.next, line+1+s.breaks {
 		s.scan(pos)
@@ -98,13 +98,14 @@ func takeSample(window *text.Window, delimiter string, opts source.Options) *sam
 		written := s.text[pos:s.end]
 		top.rows = append(top.rows, table.Row{Cells: s.cellTexts(written), Line: line, AfterGap: gap})
 		top.ends = append(top.ends, s.next)
-		padded = append(padded, s.isPadded(written))
+		spacings = append(spacings, spacingOf(written, delimiter[0]))
 		gap = false
 	}
 	if len(top.rows) > 0 {
 		top.rate(opts)
-		padded = padded[top.header:]
-		top.blankAfterDelimiters = len(padded) > 1 && top.regular > 0 && !slices.Contains(padded, false)
+		spacings = spacings[top.header:]
+		top.blankAfterDelimiters = len(spacings) > 1 && top.regular > 0 && spacings[0].blank &&
+			!slices.ContainsFunc(spacings, func(row spacing) bool { return row.tight })
 	}
 	return top
 }
@@ -159,16 +160,19 @@ func (s *scanner) cellTexts(written []byte) []string {
 	return cells
 }
 
-// isPadded reports whether a blank follows every delimiter that has text after
-// it. Delimiters inside quotes do not count.
-func (s *scanner) isPadded(written []byte) bool {
+// spacing is what follows the delimiters of a row. Those before a quoted or an
+// empty cell show nothing.
+type spacing struct{ blank, tight bool }
+
+func spacingOf(written []byte, delimiter byte) spacing {
+	var found spacing
 	quoted := false
 	for i, c := range written[:len(written)-1] {
 		if c == '"' {
 			quoted = !quoted
-		} else if next := written[i+1]; !quoted && c == s.delimiter[0] && next != ' ' && next != c {
-			return false
+		} else if next := written[i+1]; !quoted && c == delimiter && next != delimiter && next != '"' {
+			found.blank, found.tight = found.blank || next == ' ', found.tight || next != ' '
 		}
 	}
-	return true
+	return found
 }

@@ -26,7 +26,8 @@ type fileSet struct {
 }
 
 // New returns the source of the files that opts.Path names in store. It checks
-// the options, and touches no file. The source is also a source.Sizer.
+// the options, and touches no file. The source is also a source.Sizer and a
+// source.Narrower.
 func New(opts source.Options, store Store) (source.Source, error) {
 	if opts.Format != "" {
 		format, ok := formatByName[strings.ToLower(opts.Format)]
@@ -44,6 +45,9 @@ func New(opts source.Options, store Store) (source.Source, error) {
 	}
 	return &fileSet{opts: opts, store: store, charset: charset}, nil
 }
+
+// Narrow implements source.Narrower.
+func (f *fileSet) Narrow(fields []string) { f.opts.Fields = fields }
 
 // Digest implements source.Source.
 func (f *fileSet) Digest(ctx context.Context) (string, error) {

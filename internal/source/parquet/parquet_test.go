@@ -21,10 +21,11 @@ import (
 
 func tryRead(t *testing.T, opts source.Options) ([]sourcetest.Record, error) {
 	t.Helper()
-	src, err := files.New(opts, files.Local{})
+	src, err := files.New(source.Options{Path: opts.Path}, files.Local{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	src.(source.Narrower).Narrow(opts.Fields)
 	records, _, err := sourcetest.Read(t.Context(), src)
 	return records, err
 }

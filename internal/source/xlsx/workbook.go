@@ -26,6 +26,8 @@ type workbook struct {
 	archive *zip.Reader
 	// sheet is the chosen sheet's part of the archive.
 	sheet string
+	// sheetNames are those of all the sheets.
+	sheetNames []string
 	// from1904 is true if day 0 is 1904-01-01, as on old Macs.
 	from1904 bool
 	styles   []numberStyle
@@ -88,15 +90,14 @@ func openWorkbook(file string, r *io.SectionReader, sheet string) (*workbook, er
 		return nil, err
 	}
 
-	var names []string
 	for _, s := range index.Sheets {
-		names = append(names, s.Name)
+		w.sheetNames = append(w.sheetNames, s.Name)
 		if w.sheet == "" && (strings.EqualFold(s.Name, sheet) || sheet == "" && (s.State == "" || s.State == "visible")) {
 			w.sheet = parts.part(dir, s.ID)
 		}
 	}
 	if w.sheet == "" {
-		return nil, model.Refusef("%s has no sheet %q: set `sheet` to one of %q", file, sheet, names)
+		return nil, model.Refusef("%s has no sheet %q: set `sheet` to one of %q", file, sheet, w.sheetNames)
 	}
 	w.from1904 = index.Properties.From1904
 	if name := parts.part(dir, "styles"); name != "" {

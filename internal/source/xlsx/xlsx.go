@@ -35,13 +35,17 @@ func Read(file string, r *io.SectionReader, opts source.Options, emit func(*sour
 	case err != nil:
 		return damaged(file, err)
 	case len(first) == 0 && opts.Header.InFile():
-		return model.Refusef("%s: the sheet is empty, with not even a header row: check `sheet`", file)
+		return model.Refusef("%s: the sheet is empty, with not even a header row: set `sheet` to one of %q", file, book.sheetNames)
 	case len(first) == 0:
 		return nil
 	}
 	header, records, err := findHeader(first, opts)
 	if err != nil {
 		return model.Refusef("%s: %w", file, err)
+	}
+	wanted := func(name string) bool { return table.Wanted(opts.Fields, name) }
+	if opts.Sheet == "" && len(book.sheetNames) > 1 && opts.Header.InFile() && !slices.ContainsFunc(header.Names, wanted) {
+		return model.Refusef("%s: the first sheet has none of the job's fields: set `sheet` to one of %q", file, book.sheetNames)
 	}
 
 	w := newWriter(rows.NewBuilder(file, header, opts.Nulls, emit), header, opts)

@@ -90,8 +90,8 @@ func TestChoosingTheSheet(t *testing.T) {
 	must(t, err, book.SetSheetVisible(first, false), book.SetSheetCol("Trees", "A1", &[]string{"name", "Elm"}))
 	expect(t, book, source.Options{}, `2 {name:"Elm"}`)
 	expect(t, book, source.Options{Sheet: "trees"}, `2 {name:"Elm"}`)
-	for sheet, want := range map[string]string{first: "the sheet is empty", "Tree": `one of ["Sheet1" "Trees"]`} {
-		if _, err := read(t, book, source.Options{Sheet: sheet}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), want) {
+	for sheet, want := range map[string]string{"": "none of the job's fields", first: "the sheet is empty", "Tree": `one of ["Sheet1" "Trees"]`} {
+		if _, err := read(t, book, source.Options{Sheet: sheet, Fields: []string{"id"}}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), want) {
 			t.Errorf("sheet %s: got %v, want a refusal with %q", sheet, err, want)
 		}
 	}
