@@ -149,6 +149,7 @@ func (c *compiler) newPlan(at site, role Role, label *Label, holder *plan) *plan
 
 // selection compiles `each` and `where`, and returns the site of the items.
 func (c *compiler) selection(at site, p *plan, s job.Selection) site {
+	at = at.feeding(p.Label, -1)
 	if s.Each != "" {
 		p.each, p.split = c.field(at, s.Each), []byte(s.Split)
 		outer := at.frame()
@@ -232,7 +233,7 @@ func (c *compiler) child(at site, parent *plan, spec *job.Child) *plan {
 	at = at.at(spec.Line)
 	p := c.newPlan(at, Child, c.label(at.line, spec.Tag, false), parent)
 	p.Depth++
-	at = c.selection(at.feeding(p.Label, -1), p, spec.Selection)
+	at = c.selection(at, p, spec.Selection)
 	if c.keysAreInts() {
 		c.refuse(at.line, "a child's key is text, which cannot be an id in an INT64 space; use `vid: hash`")
 	}

@@ -32,7 +32,7 @@ func (c *compiler) link(at site, holder *plan, l *job.Link) *plan {
 	at = at.at(l.Line)
 	p := c.newPlan(at, Link, c.label(at.line, l.Type, true), holder)
 	p.From, p.Dangling, p.Duplicates = holder.asEnd(), danglings[l.Dangling], duplicateRules[l.Duplicates]
-	at = c.selection(at.feeding(p.Label, -1), p, l.Selection)
+	at = c.selection(at, p, l.Selection)
 	c.connection(at, p, &l.Connection, holder.Recipe)
 	c.props(at, &p.row, l.Props, p)
 	return p

@@ -32,8 +32,6 @@ func (c *compiler) props(at site, row *rowPlan, props job.Props, owner *plan) {
 		}
 		if owner != nil {
 			at = at.feeding(row.label, column)
-		} else {
-			at = at.feeding(nil, 0)
 		}
 		cell := c.reader(at, "prop "+prop.Name, spec, &checked)
 		if row.label.Columns[column].NotNull {

@@ -77,8 +77,8 @@ type Access struct {
 // UnseenField is a field that the job names and that no record had.
 type UnseenField struct {
 	// Label holds what would be lost: the values of Column or, if Column is -1,
-	// whole links, children or grants. It is nil if nothing stored would be, as
-	// for a field that only a record's key, `where` or `delete` reads.
+	// whole rows: links, children, grants, or the records whose key, `where` or
+	// `delete` reads the field.
 	Label  *Label
 	Column int
 	// Err names the field, its line, the nearest right name and `optional`.

@@ -292,15 +292,12 @@ func TestUnseenFields(t *testing.T) {
 	}
 	var got strings.Builder
 	for _, u := range p.Unseen(mappers) {
-		if u.Label != nil {
-			fmt.Fprintf(&got, "%s[%d] ", u.Label.Name, u.Column)
-		}
-		fmt.Fprintln(&got, u.Err)
+		fmt.Fprintf(&got, "%s[%d] %v\n", u.Label.Name, u.Column, u.Err)
 	}
 	const cure = "; if it may be absent, list it under the source's `optional`"
 	checkFacts(t, got.String(), `
 T[0] job.yaml:10: no record of in.jsonl has the field "nmae"`+cure+`; did you mean "name"?
-job.yaml:7: no record of in.jsonl has the field "gone"...
+T[-1] job.yaml:7: no record of in.jsonl has the field "gone"...
 L[-1] job.yaml:11: no record of in.jsonl has the field "parnet"`+cure+`; did you mean "parent"?`)
 
 	onlyDeletes := p.NewMapper()
