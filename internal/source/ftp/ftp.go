@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/textproto"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/jlaffaye/ftp"
@@ -118,6 +119,9 @@ func (s session) Stat(name string) (fs.FileInfo, error) {
 // ReadDir enters the folder first, since servers take an argument of LIST for a glob.
 func (s session) ReadDir(name string) ([]fs.FileInfo, error) {
 	if err := s.conn.ChangeDir(name); err != nil {
+		if status(err) == ftp.StatusFileUnavailable && s.noFolder(name) {
+			return nil, fs.ErrNotExist
+		}
 		return nil, forbidden("list", name, err)
 	}
 	entries, err := s.conn.List("")
@@ -129,6 +133,17 @@ func (s session) ReadDir(name string) ([]fs.FileInfo, error) {
 		infos[i] = info{entry}
 	}
 	return infos, nil
+}
+
+// noFolder reports whether the parent's listing shows that there is no such folder.
+func (s session) noFolder(name string) bool {
+	if name == "/" {
+		return false
+	}
+	siblings, err := s.ReadDir(path.Dir(name))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !slices.ContainsFunc(siblings, func(sibling fs.FileInfo) bool {
+		return sibling.Name() == path.Base(name) && sibling.IsDir()
+	})
 }
 
 func (s session) Open(name string, offset int64) (io.ReadCloser, error) {
@@ -143,7 +158,7 @@ func (s session) Open(name string, offset int64) (io.ReadCloser, error) {
 }
 
 // forbidden reads FTP's one code for "absent" and "not allowed" as the latter,
-// for something that was just seen to exist.
+// for something that is known to exist.
 func forbidden(op, name string, err error) error {
 	if status(err) == ftp.StatusFileUnavailable {
 		return &fs.PathError{Op: op, Path: name, Err: fs.ErrPermission}

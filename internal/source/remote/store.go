@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,9 +52,9 @@ func NewStore(driver Driver, pattern, name string) *Store {
 // StoreMaker returns the store at an address, and connects to nothing.
 type StoreMaker func(Address) (*Store, error)
 
-// Open returns the source of the files at the URL in opts. It is an io.Closer.
+// Open returns the source of the files at the URL in opts.Path. It is an io.Closer.
 func Open(opts source.Options, dir string, newStore StoreMaker) (source.Source, error) {
-	address, err := Parse(cmp.Or(opts.URL, opts.Path), opts.Connect, dir)
+	address, err := Parse(opts.Path, opts.Connect, dir)
 	if err != nil {
 		return nil, err
 	}

@@ -250,7 +250,7 @@ func (f *treeFile) Close() error {
 
 func refuseForbidden(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return model.Refusef("%w: let this user read it, or connect as another", err)
+		return model.Refusef("%w: check the user, and that it may read this", err)
 	}
 	return err
 }

@@ -41,8 +41,9 @@ func login(address remote.Address, dial remote.DialFunc) (*ssh.Client, error) {
 	}
 	client, channels, requests, err := ssh.NewClientConn(conn, host, config)
 	if err != nil {
-		// The library gives this failure no type.
-		if strings.Contains(err.Error(), "unable to authenticate") {
+		// The library gives this failure no type. Message 51 is a denial that comes
+		// before any question of the keyboard-interactive method.
+		if text := err.Error(); strings.Contains(text, "unable to authenticate") || strings.Contains(text, "message type 51") {
 			return nil, model.Refusef("the server did not let %s in: check the user, and connect.key_file or connect.password", config.User)
 		}
 		return nil, err
