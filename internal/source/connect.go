@@ -33,6 +33,8 @@ type Connect struct {
 
 	// SASL is Kafka's mechanism: plain, scram-sha-256 or scram-sha-512.
 	SASL string `yaml:"sasl,omitempty"`
+	// Audience is that of the token which Pulsar's OAuth 2 asks for.
+	Audience string `yaml:"audience,omitempty"`
 
 	TLS      TLS      `yaml:"tls,omitempty"`
 	Kerberos Kerberos `yaml:"kerberos,omitempty"`

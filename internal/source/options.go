@@ -21,6 +21,9 @@ type Options struct {
 	Group string `yaml:"group,omitempty"`
 	// MessageKey is the field that a message's key fills.
 	MessageKey string `yaml:"message_key,omitempty"`
+	// KeyField is the one field that keys the source's first vertex mapping, if any.
+	// A tombstone's key stands for it, unless MessageKey names another.
+	KeyField string `yaml:"-"`
 	// Wait is how long a message's edge waits for its vertex, as in 24h.
 	Wait string `yaml:"wait,omitempty"`
 

@@ -77,6 +77,9 @@ type Record struct {
 	Err error
 	// Tombstone marks a message that deletes: Value holds only key fields.
 	Tombstone bool
+	// Only, if not nil, picks by position the facts that count, for a message that
+	// is tried again after later ones have replaced the rest.
+	Only []int
 }
 
 // Kind is what a Node holds.

@@ -13,10 +13,13 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/ftp"
 	"github.com/idemgraph/idemgraph/internal/source/gcs"
 	"github.com/idemgraph/idemgraph/internal/source/hdfs"
+	"github.com/idemgraph/idemgraph/internal/source/kafka"
+	"github.com/idemgraph/idemgraph/internal/source/pulsar"
 	"github.com/idemgraph/idemgraph/internal/source/remote"
 	"github.com/idemgraph/idemgraph/internal/source/s3"
 	"github.com/idemgraph/idemgraph/internal/source/sftp"
 	"github.com/idemgraph/idemgraph/internal/source/sql"
+	"github.com/idemgraph/idemgraph/internal/source/stream"
 	"github.com/idemgraph/idemgraph/internal/source/web"
 )
 
@@ -25,20 +28,28 @@ import (
 func Source(_ context.Context, opts source.Options, dir string) (source.Source, error) {
 	location := cmp.Or(opts.URL, opts.Path)
 	scheme := remote.Scheme(location)
-	newStore := stores[scheme]
+	newStore, newBroker := stores[scheme], brokers[scheme]
 	switch {
+	case newBroker != nil && opts.URL != "":
+		return stream.Open(opts, dir, newBroker)
+	case newStore != nil && opts.URL != "":
+		return nil, model.Refusef("url is for databases and topics: give a file's %s:// address as path", scheme)
 	case newStore != nil && opts.Query == "":
 		return remote.Open(opts, dir, newStore)
-	case opts.Query != "", opts.URL != "" && scheme != "file":
+	case opts.Query != "", opts.URL != "":
 		return sql.New(opts, dir)
 	case scheme == "file":
-		_, location, _ = strings.Cut(location, "://")
+		_, opts.Path, _ = strings.Cut(location, "://")
 	case scheme != "":
 		return nil, model.Refusef("a path cannot start with %s://: use s3, oss, gs, hdfs, sftp, ftp, ftps, ftpes, "+
 			"http or https, or give a database or a topic as url", scheme)
 	}
-	opts.Path = location
 	return files.New(opts, files.Local{Dir: dir})
+}
+
+var brokers = map[string]stream.BrokerMaker{
+	"kafka": kafka.New, "kafka+ssl": kafka.New, "kafka+tls": kafka.New,
+	"pulsar": pulsar.New, "pulsar+ssl": pulsar.New,
 }
 
 var stores = map[string]remote.StoreMaker{

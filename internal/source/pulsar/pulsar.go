@@ -1,0 +1,138 @@
+// Package pulsar reads a topic of Apache Pulsar.
+package pulsar
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/auth"
+	"github.com/apache/pulsar-client-go/pulsar/log"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/remote"
+	"github.com/idemgraph/idemgraph/internal/source/stream"
+)
+
+const operationTimeout = 15 * time.Second
+
+type broker struct {
+	address remote.Address
+	topic   string
+}
+
+// New returns the way to pulsar://HOST:PORT/TENANT/NAMESPACE/TOPIC, where the
+// tenant and the namespace may be left out. The scheme pulsar+ssl, or any TLS
+// setting, turns TLS on.
+func New(address remote.Address) (stream.Broker, error) {
+	switch strings.Count(address.Path, "/") {
+	case 0:
+		return &broker{address, "persistent://public/default/" + address.Path}, nil
+	case 2:
+		return &broker{address, "persistent://" + address.Path}, nil
+	}
+	return nil, model.Refusef("%s: the path must be TOPIC or TENANT/NAMESPACE/TOPIC", address)
+}
+
+func (b *broker) clientOptions() (pulsar.ClientOptions, error) {
+	a := b.address
+	options := pulsar.ClientOptions{
+		URL:               "pulsar://" + strings.Join(a.Hosts("6650"), ","),
+		ConnectionTimeout: remote.DialTimeout,
+		OperationTimeout:  operationTimeout,
+		Logger:            log.DefaultNopLogger(),
+		MetricsRegisterer: prometheus.NewRegistry(),
+	}
+	var err error
+	if a.Scheme != "pulsar" || a.TLS != (source.TLS{}) {
+		options.URL = "pulsar+ssl://" + strings.Join(a.Hosts("6651"), ",")
+		if options.TLSConfig, err = a.TLSConfig(); err != nil {
+			return options, err
+		}
+	}
+	switch {
+	case a.Token != "":
+		options.Authentication = pulsar.NewAuthenticationToken(a.Token)
+	case a.User != "":
+		options.Authentication, err = pulsar.NewAuthenticationBasic(a.User, a.Password)
+	case a.KeyFile != "":
+		options.Authentication, err = auth.NewAuthenticationOAuth2WithParams(map[string]string{
+			auth.ConfigParamType: auth.ConfigParamTypeClientCredentials, auth.ConfigParamKeyFile: a.KeyFile,
+			auth.ConfigParamAudience: a.Audience,
+		})
+	case a.TLS.Cert != "":
+		options.Authentication = pulsar.NewAuthenticationTLS(a.TLS.Cert, a.TLS.Key)
+	}
+	if err != nil {
+		return options, model.Refusef("the credentials cannot be used: %w", err)
+	}
+	return options, nil
+}
+
+// Join implements stream.Broker. Pulsar hands a partition over without waiting
+// for its last owner, so only a versioned job may have several consumers.
+func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer, error) {
+	options, err := b.clientOptions()
+	if err != nil {
+		return nil, err
+	}
+	subscription := pulsar.ConsumerOptions{
+		Topic:                       b.topic,
+		SubscriptionName:            cmp.Or(m.Group, "idemgraph-"+rand.Text()),
+		SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
+		Type:                        pulsar.Exclusive,
+		ReadCompacted:               true,
+		AckWithResponse:             true,
+	}
+	if m.Group == "" {
+		subscription.SubscriptionMode = pulsar.NonDurable
+	} else if m.Versioned {
+		subscription.Type = pulsar.Failover
+	}
+
+	c := &consumer{shared: subscription.Type == pulsar.Failover, reached: map[int32]bool{}}
+	if c.client, err = pulsar.NewClient(options); err != nil {
+		return nil, model.Refusef("%w", err)
+	}
+	err = await(ctx, func() (err error) {
+		if c.subscription, err = c.client.Subscribe(subscription); err == nil {
+			c.ends, err = c.lastPositions()
+		}
+		return err
+	})
+	if err != nil {
+		go c.client.Close()
+		return nil, classify(err)
+	}
+	return c, nil
+}
+
+// await stops waiting for a call of the client, which takes no context.
+func await(ctx context.Context, call func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- call() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// classify goes by the text, which is all that the client keeps of the broker's errors.
+func classify(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "ConsumerBusy"):
+		return model.Refusef("another process has this subscription: stop it, or give every mapping of the topic `latest`, so that they can share it")
+	case strings.Contains(text, "TopicNotFound"), strings.Contains(text, "Namespace not found"):
+		return model.Refusef("there is no such topic: check its name")
+	case strings.Contains(text, "AuthenticationError"), strings.Contains(text, "AuthorizationError"):
+		return model.Refusef("%w; check the credentials, and that they may consume this topic", err)
+	}
+	return err
+}

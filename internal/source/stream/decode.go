@@ -1,0 +1,132 @@
+package stream
+
+import (
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/json"
+)
+
+var (
+	errNoKey      = errors.New("the message has neither a value nor a key")
+	errBinaryKey  = errors.New("the message's key is not UTF-8 text")
+	errNoKeyField = errors.New("the tombstone's key is not a JSON object: name the field that it stands for in `message_key`")
+	errFramed     = errors.New("the message starts with a zero byte, as those of a schema registry do; only plain JSON can be read")
+)
+
+// format says how messages become records.
+type format struct {
+	nulls source.NullMarkers
+	// keyField gets the key of every message, and tombstoneField that of a tombstone.
+	keyField, tombstoneField string
+}
+
+// Text is what stands for the message among the rejects.
+func (m *Message) Text() []byte {
+	if m.Value == nil {
+		return m.Key
+	}
+	return m.Value
+}
+
+// Emit passes the messages on as chunks, with one record for each.
+func (t *Topic) Emit(messages []Message, emit func(*source.Chunk) error) error {
+	for len(messages) > 0 {
+		first, count, size := &messages[0], 0, 0
+		for ; count < len(messages) && size < source.ChunkBytes; count++ {
+			m := &messages[count]
+			if m.Partition != first.Partition || m.At.Ledger != first.At.Ledger {
+				break
+			}
+			size += len(m.Text()) + 1
+		}
+		run, text := messages[:count], make([]byte, 0, size)
+		for i := range run {
+			text = append(append(text, run[i].Text()...), '\n')
+		}
+		err := emit(&source.Chunk{File: t.Place(first), Text: text, Decode: func(visit func(*source.Record) error) error {
+			return t.Decode(run, visit)
+		}})
+		if err != nil {
+			return err
+		}
+		messages = messages[count:]
+	}
+	return nil
+}
+
+// Decode visits the record of each message.
+func (t *Topic) Decode(messages []Message, visit func(*source.Record) error) error {
+	d := decoder{format: t.format, keyName: []byte(t.format.keyField)}
+	d.values.Nulls = d.nulls
+	record := source.Record{End: -1}
+	for i := range messages {
+		m := &messages[i]
+		start := record.End + 1
+		record = source.Record{Line: m.At.Offset, Start: start, End: start + len(m.Text()), Only: m.Only}
+		if m.Value == nil {
+			record.Value, record.Err = d.tombstone(m.Key)
+			record.Tombstone = record.Err == nil
+		} else {
+			record.Value, record.Err = d.value(m)
+		}
+		if err := visit(&record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type decoder struct {
+	format
+	keyName      []byte
+	keys, values json.Parser
+	members      []source.Node
+}
+
+func (d *decoder) value(m *Message) (source.Node, error) {
+	if len(m.Value) > 0 && m.Value[0] == 0 {
+		return source.Node{}, errFramed
+	}
+	value, err := d.values.Parse(m.Value)
+	if err != nil || d.keyField == "" || len(m.Key) == 0 || value.Kind != source.Object ||
+		slices.ContainsFunc(value.Items, func(member source.Node) bool { return string(member.Name) == d.keyField }) {
+		return value, err
+	}
+	key, err := d.key(m.Key)
+	key.Name = d.keyName
+	d.members = append(append(d.members[:0], value.Items...), key)
+	value.Items = d.members
+	return value, err
+}
+
+// tombstone returns the key's fields: its own, or the one that it stands for.
+func (d *decoder) tombstone(text []byte) (source.Node, error) {
+	if len(text) == 0 {
+		return source.Node{}, errNoKey
+	}
+	key, err := d.key(text)
+	switch {
+	case err != nil, key.Kind == source.Object && d.keyField == "":
+		return key, err
+	case d.tombstoneField == "":
+		return source.Node{}, errNoKeyField
+	}
+	key.Name = []byte(d.tombstoneField)
+	return source.Node{Kind: source.Object, Items: []source.Node{key}}, nil
+}
+
+// key reads a JSON object or string, and takes anything else as plain text.
+func (d *decoder) key(text []byte) (source.Node, error) {
+	if text[0] == '{' || text[0] == '"' {
+		if key, err := d.keys.Parse(text); err == nil {
+			return key, nil
+		}
+	}
+	if !utf8.Valid(text) {
+		return source.Node{}, errBinaryKey
+	}
+	return source.Node{Kind: source.Cell, Text: text}, nil
+}
