@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -38,16 +39,16 @@ type Parser struct {
 	// slab those of the finished ones.
 	open, slab []source.Node
 	unescaped  []byte
-	values     int
 }
 
 // Parse returns the one value that data holds. The node is valid until data
 // changes or Parse is called again. After an error it is Null.
 func (p *Parser) Parse(data []byte) (source.Node, error) {
-	// The decoder parses a bytes.Buffer in place.
-	p.input = *bytes.NewBuffer(data)
-	p.decoder.Reset(&p.input)
-	p.open, p.slab, p.unescaped, p.values = p.open[:0], p.slab[:0], p.unescaped[:0], 0
+	if p.tooFull(data) {
+		return source.Node{}, errTooFull
+	}
+	p.start(data)
+	p.open, p.slab, p.unescaped = p.open[:0], p.slab[:0], p.unescaped[:0]
 
 	err := p.value(data, nil, 0)
 	if err == nil && len(bytes.TrimSpace(data[p.decoder.InputOffset():])) > 0 {
@@ -62,11 +63,33 @@ func (p *Parser) Parse(data []byte) (source.Node, error) {
 	return p.open[0], nil
 }
 
+func (p *Parser) start(data []byte) {
+	// The decoder parses a bytes.Buffer in place.
+	p.input = *bytes.NewBuffer(data)
+	p.decoder.Reset(&p.input)
+}
+
+// tooFull counts the values of a large record before any takes up a node.
+func (p *Parser) tooFull(data []byte) bool {
+	if len(data) < 2*source.MaxValues {
+		return false
+	}
+	p.start(data)
+	for values := 0; values <= source.MaxValues; {
+		within, before := p.decoder.StackIndex(p.decoder.StackDepth())
+		token, err := p.decoder.ReadToken()
+		if err != nil {
+			return false
+		}
+		if isName := within == '{' && before%2 == 0; !isName && token.Kind() != ']' {
+			values++
+		}
+	}
+	return true
+}
+
 // value appends the next value to p.open.
 func (p *Parser) value(data, name []byte, depth int) error {
-	if p.values++; p.values > source.MaxValues {
-		return errTooFull
-	}
 	kind := p.decoder.PeekKind()
 	if kind == '{' || kind == '[' {
 		return p.container(data, name, kind, depth+1)
@@ -119,13 +142,20 @@ func (p *Parser) container(data, name []byte, kind jsontext.Kind, depth int) err
 	if _, err := p.decoder.ReadToken(); err != nil {
 		return err
 	}
-	node.Items = p.keep(p.open[first:])
-	p.open = append(p.open[:first], node)
+	node.Items = p.finish(first)
+	p.open = append(p.open, node)
 	return nil
 }
 
-// keep returns a copy of members that lasts until the next Parse.
-func (p *Parser) keep(members []source.Node) []source.Node {
+// finish takes the members from first on out of p.open. They last until the
+// next Parse.
+func (p *Parser) finish(first int) []source.Node {
+	members := p.open[first:]
+	if len(members) > max(slabNodes, first) {
+		p.open = slices.Clone(p.open[:first]) // The smaller part moves.
+		return members
+	}
+	p.open = p.open[:first]
 	if len(members) > cap(p.slab)-len(p.slab) {
 		p.slab = make([]source.Node, 0, max(slabNodes, len(members)))
 	}
@@ -166,5 +196,5 @@ func describe(err error) error {
 	case syntax.JSONPointer == "":
 		return fmt.Errorf("invalid JSON: %w", syntax.Err)
 	}
-	return fmt.Errorf("invalid JSON at %.200s: %w", syntax.JSONPointer, syntax.Err)
+	return fmt.Errorf("invalid JSON at %.80s: %w", syntax.JSONPointer, syntax.Err)
 }
