@@ -84,7 +84,7 @@ func classify(err error, writes bool) error {
 		class = target.Unanswered
 	case says(err, badRowTexts):
 		class = target.BadRow
-	case says(err, transientTexts), sessionLost(err),
+	case says(err, transientTexts), sessionLost(err), columnUnknown(err),
 		code == ngtypes.ErrorCode_E_PARTIAL_SUCCEEDED, code == ngtypes.ErrorCode_E_TOO_MANY_CONNECTIONS:
 		class = target.Transient
 	}
@@ -112,6 +112,12 @@ func forbidden(err error) bool { return codeOf(err) == ngtypes.ErrorCode_E_BAD_P
 
 // notUnderstood reports whether graphd could not match a statement to its schema.
 func notUnderstood(err error) bool { return codeOf(err) == ngtypes.ErrorCode_E_SEMANTIC_ERROR }
+
+// columnUnknown reports whether graphd has yet to hear of a column that metad
+// has described. The text starts with the column's name.
+func columnUnknown(err error) bool {
+	return notUnderstood(err) && strings.Contains(err.Error(), "', not found the property `")
+}
 
 func sessionLost(err error) bool {
 	code := codeOf(err)
