@@ -62,9 +62,9 @@ const (
 
 	readerSettings = `PRAGMA cache_size = -8192`
 	// A power cut may lose the last transactions, the job's marker with them,
-	// but cannot damage the file.
-	writerSettings = `PRAGMA cache_size = -32768; PRAGMA journal_mode = WAL;
-		PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8192`
+	// but cannot damage the file. The page size applies only to a new one.
+	writerSettings = `PRAGMA page_size = 16384; PRAGMA cache_size = -16384; PRAGMA journal_mode = WAL;
+		PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4096`
 )
 
 // connect opens a connection into slot, unless it has one. Readers too ask for
