@@ -124,7 +124,7 @@ func notes(r *report.Report) []string {
 		{count(r.Revoked, "revocation"), "Access: %v."},
 		{count(r.Conflicts, "key"), "Settled by latest or duplicates: %v whose records differ."},
 		{count(r.Dangling, "edge"), "Dangling: %v with an end that is not in the sources or the graph."},
-		{count(r.HeldDeletes, "delete"), "Held back: %v, until the source is read whole and its guards pass."},
+		{count(r.HeldDeletes, "delete"), "Held back: %v, by a guard or by rejects whose keys cannot be read."},
 		{count(r.Ignored, "change"), "Ignored: %v, kept out by write: create, when or a newer stored version."},
 		{count(r.SlowRows, "row"), "Slow: %v with a statement each, for merge, when or columns that the job does not list."},
 	} {
@@ -136,12 +136,12 @@ func notes(r *report.Report) []string {
 }
 
 func appliedVerdict(r *report.Report) string {
-	return fmt.Sprintf("Done in %.1fs: %v, %v, %v.", r.Seconds,
+	return fmt.Sprintf("Done in %.2fs: %v, %v, %v.", r.Seconds,
 		figure{r.Created + r.Updated, "written"}, figure{r.Unchanged, "unchanged"}, figure{r.Deleted, "deleted"})
 }
 
 func plannedVerdict(r *report.Report) string {
-	if r.Changes() == 0 {
+	if r.Changes() == 0 && len(r.Guards) == 0 {
 		return "Nothing to change."
 	}
 	return fmt.Sprintf("Plan: %v, %v, %v.",

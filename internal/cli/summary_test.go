@@ -38,7 +38,7 @@ reject    knows.csv:3: one\r\ntwo
 
 Read 10,002 records: 10,000 loaded, 1 duplicate, 1 rejected.
 The rejects are in rejects.jsonl
-Held back: 7 deletes, until the source is read whole and its guards pass.
+Held back: 7 deletes, by a guard or by rejects whose keys cannot be read.
 Plan: 126 to write, 9,876 unchanged, 0 to delete.
 `
 	if out.String() != want {
