@@ -93,6 +93,9 @@ func (r *run) feed(ctx, runCtx context.Context, chunks chan<- numbered) error {
 		}
 	}
 	for i, s := range r.Sources {
+		if narrower, ok := s.(source.Narrower); ok {
+			narrower.Narrow(r.program.Fields(i))
+		}
 		var ours error
 		r.inputs[i].Summary, r.inputs[i].err = s.Read(ctx, r.ledger.Cursors[r.cursorKey(i)], func(chunk *source.Chunk) error {
 			var number uint32

@@ -7,7 +7,6 @@ import "container/heap"
 type Cursor struct {
 	Record
 	pool    *Pool
-	blocks  []Block
 	scratch *scratch
 	next    int
 	merging bool
@@ -19,37 +18,38 @@ type Cursor struct {
 // Separate buckets may be opened concurrently. The cursor must be closed.
 func (s *Sorter) Open(bucket int) *Cursor {
 	s.mu.Lock()
-	c := &Cursor{pool: s.pool, blocks: s.buckets[bucket]}
+	blocks := s.buckets[bucket]
 	s.buckets[bucket] = nil
 	s.mu.Unlock()
 
-	c.scratch = s.pool.takeScratch()
-	if c.firstRun() == len(c.blocks) {
-		c.err = c.scratch.sortBlocks(c.pool, c.blocks)
+	c := &Cursor{pool: s.pool, scratch: s.pool.takeScratch()}
+	if c.firstRun(blocks) == len(blocks) {
+		c.err = c.scratch.sortBlocks(c.pool, blocks)
 		return c
 	}
 	c.merging = true
-	for len(c.blocks) > 0 && c.err == nil {
-		c.err = c.writeRun(c.firstRun())
+	for len(blocks) > 0 && c.err == nil {
+		n := c.firstRun(blocks)
+		c.err, blocks = c.writeRun(blocks[:n]), blocks[n:]
 	}
 	heap.Init(&c.runs)
 	return c
 }
 
 // firstRun is how many of the leading blocks can be sorted together.
-func (c *Cursor) firstRun() int {
+func (c *Cursor) firstRun(blocks []Block) int {
 	size := 0
-	for i, b := range c.blocks {
+	for i, b := range blocks {
 		if size += b.size; size > c.pool.sortLimit() && i > 0 {
 			return i
 		}
 	}
-	return len(c.blocks)
+	return len(blocks)
 }
 
-// writeRun replaces the first n blocks by a sorted run.
-func (c *Cursor) writeRun(n int) error {
-	if err := c.scratch.sortBlocks(c.pool, c.blocks[:n]); err != nil {
+// writeRun turns blocks into a sorted run.
+func (c *Cursor) writeRun(blocks []Block) error {
+	if err := c.scratch.sortBlocks(c.pool, blocks); err != nil {
 		return err
 	}
 	run := new(run)
@@ -66,8 +66,6 @@ func (c *Cursor) writeRun(n int) error {
 			run.blocks, out = append(run.blocks, block), out[:0]
 		}
 	}
-	c.pool.release(c.blocks[:n])
-	c.blocks = c.blocks[n:]
 	c.runs = append(c.runs, run)
 	_, err := run.advance(c.pool)
 	return err
@@ -108,9 +106,8 @@ func (c *Cursor) nextMerged() bool {
 // Close frees the bucket's memory, and reports any failure to read it.
 func (c *Cursor) Close() error {
 	if c.scratch != nil {
-		c.pool.release(c.blocks)
 		c.pool.returnScratch(c.scratch)
-		c.blocks, c.scratch = nil, nil
+		c.scratch = nil
 	}
 	return c.err
 }

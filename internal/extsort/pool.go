@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 )
 
@@ -29,13 +30,15 @@ type Pool struct {
 	file     *os.File
 	unlinked bool
 	end      int64
+	// holes are places of blockBytes in the file that can be written again.
+	holes []int64
 }
 
 // NewPool returns a pool that holds about budget bytes in memory, and spills
 // the rest into dir, or the system's temporary folder if dir is empty.
 func NewPool(dir string, budget int64) *Pool { return &Pool{dir: dir, budget: budget} }
 
-// Spilled is how many bytes have gone to the temporary file.
+// Spilled is the size of the temporary file.
 func (p *Pool) Spilled() int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -60,6 +63,9 @@ type Block struct {
 	offset int64
 	size   int
 }
+
+// standard reports whether the block takes a place of blockBytes when spilled.
+func (b Block) standard() bool { return b.size > blockBytes/2 && b.size <= blockBytes }
 
 // Stash keeps a copy of data that will seldom be read again, so only a little
 // of it stays in memory.
@@ -128,7 +134,14 @@ func (p *Pool) reserve(size int) (Block, error) {
 		p.file, p.unlinked = file, os.Remove(file.Name()) == nil
 	}
 	b := Block{offset: p.end, size: size}
-	p.end += int64(size)
+	switch last := len(p.holes) - 1; {
+	case !b.standard():
+		p.end += int64(size)
+	case last >= 0:
+		b.offset, p.holes = p.holes[last], p.holes[:last]
+	default:
+		p.end += blockBytes
+	}
 	return b, nil
 }
 
@@ -150,12 +163,16 @@ func (p *Pool) release(blocks []Block) {
 		p.held -= int64(cap(b.data))
 		if cap(b.data) == blockBytes {
 			p.free = append(p.free, b.data[:0])
+		} else if b.data == nil && b.standard() {
+			p.holes = append(p.holes, b.offset)
 		}
 	}
 }
 
 // sortLimit is the most bytes of records that one cursor sorts at once.
-func (p *Pool) sortLimit() int { return int(min(max(p.budget/16, 4*blockBytes), 64<<20)) }
+func (p *Pool) sortLimit() int {
+	return int(min(max(p.budget/int64(4*runtime.GOMAXPROCS(0)), 4*blockBytes), 64<<20))
+}
 
 func (p *Pool) takeScratch() *scratch {
 	p.mu.Lock()

@@ -8,40 +8,37 @@ import (
 
 // entry stands for a record while it is sorted.
 type entry struct {
-	order         uint64
-	block, offset uint32
+	order  uint64
+	offset int
 }
 
 // scratch sorts the records of some blocks in memory. It is reused.
 type scratch struct {
-	blocks        [][]byte
-	loaded        []byte
+	records       []byte
 	entries, swap []entry
 }
 
+// sortBlocks uses the blocks up. Copying them together costs less than it saves,
+// as it brings the records into the cache in one sweep.
 func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
-	spilled := 0
+	defer p.release(blocks)
+	size := 0
 	for _, b := range blocks {
-		if b.data == nil {
-			spilled += b.size
-		}
+		size += b.size
 	}
-	s.loaded = slices.Grow(s.loaded[:0], spilled)
-	s.blocks, s.entries = s.blocks[:0], s.entries[:0]
-	room := s.loaded[:spilled]
+	s.records, s.entries = slices.Grow(s.records[:0], size)[:size], s.entries[:0]
 	var r Record
-	for i, b := range blocks {
-		data, err := p.Read(b, room)
-		if err != nil {
+	at := 0
+	for _, b := range blocks {
+		end := at + b.size
+		if b.data != nil {
+			copy(s.records[at:], b.data)
+		} else if _, err := p.Read(b, s.records[at:end]); err != nil {
 			return err
 		}
-		if b.data == nil {
-			room = room[b.size:]
-		}
-		s.blocks = append(s.blocks, data)
-		for at := 0; at < len(data); {
-			size := r.decode(data[at:])
-			s.entries = append(s.entries, entry{r.Order, uint32(i), uint32(at)})
+		for at < end {
+			size := r.decode(s.records[at:end])
+			s.entries = append(s.entries, entry{r.Order, at})
 			at += size
 		}
 	}
@@ -50,7 +47,7 @@ func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
 	return nil
 }
 
-func (s *scratch) record(e entry, into *Record) { into.decode(s.blocks[e.block][e.offset:]) }
+func (s *scratch) record(e entry, into *Record) { into.decode(s.records[e.offset:]) }
 
 func (s *scratch) compareKeys(a, b entry) int {
 	var left, right Record

@@ -44,6 +44,7 @@ func (s *slot) end(side int) model.ID {
 
 // findEnds marks the ends of the window's wanted edges that the graph will not have.
 func (w *worker) findEnds(ctx context.Context) error {
+	w.warmEnds()
 	var open []openEnd
 	for i := range w.window.slots {
 		s := &w.window.slots[i]
@@ -66,6 +67,26 @@ func (w *worker) findEnds(ctx context.Context) error {
 		}
 	}
 	return w.lookUpEnds(ctx, open)
+}
+
+// warmEnds touches the destinations' cells in a loop so tight that the processor
+// waits for all those cache misses at once.
+func (w *worker) warmEnds() {
+	w.cells = w.cells[:0]
+	for i := range w.window.slots {
+		if s := &w.window.slots[i]; s.verdict == wanted {
+			for _, tag := range s.best().rule.endTags(1) {
+				if cell := w.vertices.home(tag.Index, ledger.PlaceOf(s.key.Dst)); cell != nil {
+					w.cells = append(w.cells, cell)
+				}
+			}
+		}
+	}
+	var sum uint64
+	for _, cell := range w.cells {
+		sum += *cell
+	}
+	w.warmed = sum
 }
 
 // presenceOf returns what the run knows of a vertex with one of the tags.

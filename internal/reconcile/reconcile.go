@@ -137,6 +137,9 @@ type Run struct {
 	outcome Outcome
 }
 
+// maxWorkers bounds the memory of the workers' open blocks on a large machine.
+const maxWorkers = 8
+
 // New begins a run.
 func New(config Config) *Run {
 	r := &Run{Config: config}
@@ -145,7 +148,7 @@ func New(config Config) *Run {
 	for i := range r.streams {
 		r.streams[i] = config.Pool.NewSorter()
 	}
-	for range runtime.GOMAXPROCS(0) {
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
 		r.workers = append(r.workers, newWorker(r))
 	}
 	return r

@@ -82,3 +82,13 @@ func (v *vertexSet) get(label int, place ledger.Place) presence {
 	}
 	return presence(*t.cell(vertexHash(label, place)) & presenceMask)
 }
+
+// home returns the first cell that get would read, or nil.
+func (v *vertexSet) home(label int, place ledger.Place) *uint64 {
+	t := &v.buckets[place.Bucket()]
+	if t.used == 0 {
+		return nil
+	}
+	at, _ := bits.Mul64(vertexHash(label, place), uint64(len(t.cells)))
+	return &t.cells[at]
+}

@@ -23,6 +23,9 @@ type worker struct {
 	tally  *Tally
 	window window
 	unread []*slot
+	// cells and warmed serve warmEnds, whose reads must not be optimised away.
+	cells  []*uint64
+	warmed uint64
 
 	tallies    []Tally
 	duplicates []int64 // by source

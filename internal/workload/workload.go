@@ -4,6 +4,7 @@ package workload
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -42,6 +43,10 @@ type Spec struct {
 	// Changed is the share of rows, from 0 to 1, that hold another value than
 	// they do with 0.
 	Changed float64
+	// Kept, unless 0, is the share of the edges that are there.
+	Kept float64
+	// Hubs has a few people follow everyone, and nobody else follow anyone.
+	Hubs bool
 }
 
 // Person is a row of people.csv.
@@ -97,8 +102,11 @@ func (s Spec) EachPerson(yield func(Person) bool) {
 func (s Spec) EachFollow(yield func(Follow) bool) {
 	random, edit := s.sources(2)
 	seen := make(map[[2]int32]struct{}, FollowsEach*s.People)
-	for len(seen) < FollowsEach*s.People {
+	for len(seen) < int(cmp.Or(s.Kept, 1)*float64(FollowsEach*s.People)) {
 		src, dst := random.IntN(s.People), int(float64(s.People)*math.Pow(random.Float64(), 3))
+		if s.Hubs {
+			src, dst = len(seen)%FollowsEach, len(seen)/FollowsEach
+		}
 		pair := [2]int32{int32(src), int32(dst)}
 		if _, repeated := seen[pair]; repeated {
 			continue
