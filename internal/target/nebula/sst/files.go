@@ -1,10 +1,11 @@
 package sst
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
@@ -18,6 +19,8 @@ const fileBytes = 256 << 20
 // RocksDB would have to compact what it could have simply kept.
 type fileWriter struct {
 	folders *folders
+	files   []*file
+	open    *file
 	table   tableWriter
 	key     []byte
 	// written ends each row.
@@ -28,50 +31,63 @@ func newFileWriter(f *folders) *fileWriter {
 	return &fileWriter{folders: f, written: binary.LittleEndian.AppendUint64(nil, uint64(time.Now().UnixMicro()))}
 }
 
-// writeBucket empties one of a spool's buckets into files.
-func (w *fileWriter) writeBucket(ctx context.Context, spool *storage.Spool, bucket int) (files []*file, err error) {
-	for kind := storage.TagKeys; kind <= storage.IndexKeys && err == nil; kind++ {
-		records := spool.Open(kind, bucket)
-		for more := records.Next(); more && err == nil; {
-			var f *file
-			if f, err = w.folders.create(records.Part, fmt.Sprintf("%d-%d", kind, len(files))); err == nil {
-				files = append(files, f)
-				more = w.fill(f, kind, records)
-				err = errors.Join(w.table.finish(), f.Close(), context.Cause(ctx))
+// writeGroup writes all the files of one of a spool's groups.
+func (w *fileWriter) writeGroup(ctx context.Context, r *storage.Reader, group int) ([]*file, error) {
+	for kind := storage.TagKeys; kind <= storage.IndexKeys; kind++ {
+		tail := w.written
+		if kind == storage.IndexKeys {
+			tail = nil
+		}
+		err := r.Each(kind, group, func(record *storage.Record) error {
+			if w.open == nil || w.open.part != record.Part || w.table.size() >= fileBytes {
+				if err := errors.Join(context.Cause(ctx), w.start(record.Part, strconv.Itoa(len(w.files)))); err != nil {
+					return err
+				}
+				w.key = storage.AppendPrefix(w.key[:0], kind, record.Part)
 			}
+			w.key = append(w.key[:storage.PrefixBytes], record.Key...)
+			if kind == storage.EdgeKeys {
+				w.key = append(w.key, storage.EdgeKeyEnd)
+			}
+			w.table.add(w.key, record.Value, tail)
+			return w.table.err
+		})
+		if ended := w.end(); err != nil || ended != nil {
+			return nil, cmp.Or(err, ended)
 		}
-		err = errors.Join(err, records.Close())
 	}
-	return files, err
+	return w.files, nil
 }
 
-// fill writes the current record and those after it that belong in the same
-// file, and reports whether there are more.
-func (w *fileWriter) fill(f *file, kind int, records *storage.SpoolCursor) (more bool) {
-	w.table.reset(f)
-	w.key = storage.AppendPrefix(w.key[:0], kind, f.part)
-	tail := w.written
-	if kind == storage.IndexKeys {
-		tail = nil
-	}
-	for more = true; more && records.Part == f.part && w.table.size() < fileBytes; more = records.Next() {
-		w.key = append(w.key[:storage.PrefixBytes], records.Key...)
-		if kind == storage.EdgeKeys {
-			w.key = append(w.key, storage.EdgeKeyEnd)
+// writeReceipts gives a receipt files of its own. Among real rows, it could be
+// compacted away before it is looked for.
+func (w *fileWriter) writeReceipts(receipt *storage.Receipt) ([]*file, error) {
+	for _, part := range receipt.Parts {
+		if err := w.start(part, "receipt"); err != nil {
+			return nil, err
 		}
-		w.table.add(w.key, records.Value, tail)
+		w.table.add(receipt.Key(part), []byte{rowFormat}, w.written)
 	}
-	return more
+	return w.files, w.end()
 }
 
-// writeReceipt writes a file that holds only the receipt. Among real rows, it
-// could be compacted away before it is looked for.
-func (w *fileWriter) writeReceipt(receipt *storage.Receipt, part int) (*file, error) {
-	f, err := w.folders.create(part, "receipt")
-	if err != nil {
-		return nil, err
+// start ends any open file, and opens the next.
+func (w *fileWriter) start(part int, name string) error {
+	err := w.end()
+	if err == nil {
+		w.open, err = w.folders.create(part, name)
 	}
-	w.table.reset(f)
-	w.table.add(receipt.Key(part), []byte{rowFormat}, w.written)
-	return f, errors.Join(w.table.finish(), f.Close())
+	if err == nil {
+		w.files = append(w.files, w.open)
+		w.table.reset(w.open)
+	}
+	return err
+}
+
+func (w *fileWriter) end() error {
+	if w.open == nil {
+		return nil
+	}
+	defer func() { w.open = nil }()
+	return errors.Join(w.table.finish(), w.open.Close())
 }

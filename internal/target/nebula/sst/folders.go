@@ -217,7 +217,6 @@ type file struct {
 	// paths lack their suffix.
 	paths []string
 	open  []*os.File
-	live  bool
 	size  int
 }
 
@@ -277,15 +276,11 @@ func (f *file) Close() error {
 
 // publish lets INGEST see the file.
 func (f *file) publish() error {
-	if f.live {
-		return nil
-	}
 	for _, path := range f.paths {
 		if err := os.Rename(path+draftSuffix, path+liveSuffix); err != nil {
 			return err
 		}
 	}
-	f.live = true
 	return nil
 }
 

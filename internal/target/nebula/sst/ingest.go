@@ -20,21 +20,16 @@ var errSkipped = errors.New("did not take its files")
 
 // ingest has every replica of some partitions take their files, and removes
 // those. RocksDB takes a partition's files all together or not at all, so a
-// receipt among them shows that it did. After a failure the files stay, and the
-// call can be repeated.
+// receipt among them shows that it did.
 func (t *Target) ingest(ctx context.Context, f *folders, receipt *storage.Receipt, files []*file) error {
 	if err := f.refuseForeign(); err != nil {
 		return err
 	}
-	files = slices.Clone(files)
-	w := newFileWriter(f)
-	for _, part := range receipt.Parts {
-		file, err := w.writeReceipt(receipt, part)
-		if err != nil {
-			return err
-		}
-		files = append(files, file)
+	receipts, err := newFileWriter(f).writeReceipts(receipt)
+	if err != nil {
+		return err
 	}
+	files = slices.Concat(files, receipts)
 	for _, file := range files {
 		if err := file.publish(); err != nil {
 			return err
@@ -55,21 +50,6 @@ func (t *Target) ingest(ctx context.Context, f *folders, receipt *storage.Receip
 		err = errors.Join(err, file.remove())
 	}
 	return err
-}
-
-// deliver ingests files that hold all that was staged for their partitions.
-func (t *Target) deliver(ctx context.Context, d *delivery, files []*file) error {
-	var parts []int
-	for _, file := range files {
-		parts = append(parts, file.part)
-	}
-	slices.Sort(parts)
-	receipt := storage.NewReceipt(d.space, slices.Compact(parts))
-	if err := t.ingest(ctx, d.folders, receipt, files); err != nil {
-		return err
-	}
-	_ = t.Revoke(ctx, receipt) // Compaction drops a receipt that stays.
-	return nil
 }
 
 // rehearse ingests only a receipt, and waits until raft has removed it from every

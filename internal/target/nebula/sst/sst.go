@@ -5,7 +5,6 @@
 package sst
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,15 +17,11 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
 )
 
-// DefaultMemoryBytes is the memory for staged rows unless Options name another.
-const DefaultMemoryBytes = 150 << 20
-
 // Options say where files go.
 type Options struct {
 	// Dirs holds each data_path of each storaged, as DIR or HOST:PORT=DIR.
 	Dirs []string
-	// TempDir takes the staged rows that do not fit in MemoryBytes. If it is
-	// empty, the system's temporary folder does.
+	// TempDir and MemoryBytes are as in storage.SpoolOptions.
 	TempDir     string
 	MemoryBytes int64
 }
@@ -34,21 +29,14 @@ type Options struct {
 // Target is one graph space, whose staged rows are ingested as files.
 type Target struct {
 	*storage.Target
-	options Options
-	paths   []dataPath
+	paths []dataPath
 
-	// flushing is shared by calls of Stage, which also need admitting to change
-	// what follows.
-	flushing  sync.RWMutex
-	admitting sync.Mutex
-	spool     *storage.Spool
-	encoders  map[*storage.Table]*rowEncoder
+	mu       sync.Mutex
+	encoders map[*storage.Table]*rowEncoder
 
-	delivery     *delivery
+	// The lock on the folders guards these.
 	jobUnsettled bool
 	failedJobs   int
-	// lost is why staged rows were dropped. No later Flush can succeed.
-	lost error
 }
 
 var (
@@ -66,15 +54,8 @@ func Open(ctx context.Context, config nebula.Config, options Options) (*Target, 
 	if err != nil {
 		return nil, err
 	}
-	options.MemoryBytes = cmp.Or(options.MemoryBytes, DefaultMemoryBytes)
-	return &Target{Target: direct, options: options, paths: paths}, nil
-}
-
-// Close drops what was staged and not flushed, and removes its files.
-func (t *Target) Close() error {
-	t.flushing.Lock()
-	defer t.flushing.Unlock()
-	return errors.Join(t.discard(context.Background()), t.Target.Close())
+	direct.Spooling = storage.SpoolOptions{TempDir: options.TempDir, MemoryBytes: options.MemoryBytes}
+	return &Target{Target: direct, paths: paths, encoders: map[*storage.Table]*rowEncoder{}}, nil
 }
 
 // Prepare implements target.Target. It also removes the files of killed runs, and
@@ -106,11 +87,6 @@ func (t *Target) Prepare(ctx context.Context, space model.Space, labels []*model
 
 // tryFolders rehearses with enough partitions to use every folder and every host.
 func (t *Target) tryFolders(ctx context.Context) error {
-	t.flushing.Lock()
-	defer t.flushing.Unlock()
-	if t.delivery != nil {
-		return nil // The folders are in use, so they have been tried.
-	}
 	if err := t.CheckMayWrite(ctx); err != nil {
 		return err
 	}
@@ -118,23 +94,22 @@ func (t *Target) tryFolders(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d, err := t.claim(ctx, s)
-	if err != nil {
-		return err
-	}
-	var parts []int
-	used := map[string]bool{}
-	for _, part := range s.Parts() {
-		before := len(used)
-		for _, place := range slices.Concat(d.folders.byPart[part], s.Peers[part]) {
-			used[place] = true
+	err = t.withFolders(ctx, s, func(f *folders) error {
+		var parts []int
+		used := map[string]bool{}
+		for _, part := range s.Parts() {
+			before := len(used)
+			for _, place := range slices.Concat(f.byPart[part], s.Peers[part]) {
+				used[place] = true
+			}
+			if len(used) > before {
+				parts = append(parts, part)
+			}
 		}
-		if len(used) > before {
-			parts = append(parts, part)
-		}
+		return t.rehearse(ctx, f, s, parts)
+	})
+	if errors.Is(err, errSkipped) {
+		return model.Refusef("%w", err)
 	}
-	if err = t.rehearse(ctx, d.folders, s, parts); errors.Is(err, errSkipped) {
-		err = model.Refusef("%w", err)
-	}
-	return errors.Join(err, t.release(ctx, d))
+	return err
 }

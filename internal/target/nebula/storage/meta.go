@@ -91,6 +91,9 @@ func (c *catalog) build() (*Space, error) {
 		Partitions: int(about.PartitionNum),
 		Replicas:   int(about.ReplicaFactor),
 	}
+	if s.IntIDs {
+		s.IDBytes = 8
+	}
 	if err := s.place(c.parts.Parts); err != nil {
 		return nil, err
 	}

@@ -34,9 +34,9 @@ func (p *parcel) reset() { p.encoded, p.items = p.encoded[:0], p.items[:0] }
 
 func (p *parcel) release() { parcelPool.Put(p) }
 
-// add takes p.encoded with one more element appended, for the partition of id.
-func (p *parcel) add(id model.ID, encoded wire.Buffer) {
-	p.encoded, p.items = encoded, append(p.items, item{p.space.Part(id), len(encoded)})
+// add takes p.encoded with one more element appended.
+func (p *parcel) add(part int, encoded wire.Buffer) {
+	p.encoded, p.items = encoded, append(p.items, item{part, len(encoded)})
 }
 
 // request returns a request that holds the elements, and aliases the parcel.
@@ -80,20 +80,20 @@ func (s *Space) appendEdgeKey(b wire.Buffer, h half) wire.Buffer {
 }
 
 // addVertex adds a NewVertex with one tag. props is a list of Values.
-func (p *parcel) addVertex(id model.ID, tag int32, props []byte) {
+func (p *parcel) addVertex(part int, id model.ID, tag int32, props []byte) {
 	b := p.space.appendIDValue(p.encoded.Field(1, wire.Struct), id)
 	b = b.Field(1, wire.List).List(1, wire.Struct).Field(1, wire.I32).Int(int64(tag))
-	p.add(id, b.Field(1, wire.List).Raw(props).End().End())
+	p.add(part, b.Field(1, wire.List).Raw(props).End().End())
 }
 
 // addHalf adds a NewEdge. props is a list of Values.
-func (p *parcel) addHalf(h half, props []byte) {
+func (p *parcel) addHalf(part int, h half, props []byte) {
 	b := p.space.appendEdgeKey(p.encoded.Field(1, wire.Struct), h)
-	p.add(h.at, b.Field(1, wire.List).Raw(props).End())
+	p.add(part, b.Field(1, wire.List).Raw(props).End())
 }
 
 // addVertexKey adds a DelTags for one tag.
 func (p *parcel) addVertexKey(id model.ID, tag int32) {
 	b := p.space.appendIDValue(p.encoded.Field(1, wire.Struct), id)
-	p.add(id, b.Field(1, wire.List).List(1, wire.I32).Int(int64(tag)).End())
+	p.add(p.space.Part(id), b.Field(1, wire.List).List(1, wire.I32).Int(int64(tag)).End())
 }

@@ -130,7 +130,7 @@ func (t *Target) Get(ctx context.Context, label *model.Label, keys []model.Key, 
 		} else {
 			b = s.appendIDValue(b.List(1, wire.Struct), key.Src)
 		}
-		rows.add(key.Src, b.End())
+		rows.add(s.Part(key.Src), b.End())
 	}
 	const vertexProps, edgeProps = 3, 4
 	field := vertexProps
@@ -171,7 +171,7 @@ func (t *Target) neighbors(ctx context.Context, p *projection, ids []model.ID, v
 	defer vertices.release()
 	for _, id := range ids {
 		if p.checkKey(model.Key{Src: id, Dst: id}) == nil {
-			vertices.add(id, s.appendIDValue(vertices.encoded, id))
+			vertices.add(s.Part(id), s.appendIDValue(vertices.encoded, id))
 		}
 	}
 	const edgeProps, limit = 6, 10

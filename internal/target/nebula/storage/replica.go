@@ -75,12 +75,16 @@ func (t *Target) Revoke(ctx context.Context, r *Receipt) error {
 	for _, part := range r.Parts {
 		req.shares = append(req.shares, share{part: part, count: 1, body: key})
 	}
-	err := t.send(ctx, r.Space, req)
-	if target.Classify(err) == target.Unanswered {
+	switch err := t.send(ctx, r.Space, req); {
+	case target.Classify(err) == target.Unanswered:
 		// It does no harm if it lands late.
 		return &target.Error{Class: target.Transient, Err: err}
+	case target.Classify(err) == target.Transient && !errors.Is(err, wire.ErrUnsent):
+		// A new space, for one, has no leaders yet.
+		return lagging(err)
+	default:
+		return err
 	}
-	return err
 }
 
 // CheckReplicas fails with ErrLagging unless every replica is open and knows

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/idemgraph/idemgraph/internal/model"
@@ -57,6 +58,11 @@ func (s *Space) Part(id model.ID) int { return nebula.Partition(s.Space, id) + 1
 // Table returns the tag or edge type of that name, or nil.
 func (s *Space) Table(name string) *Table { return s.tables[name] }
 
+// Hosts returns the address of each storaged that has a replica.
+func (s *Space) Hosts() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Peers...))))
+}
+
 // Parts returns the numbers of all the partitions.
 func (s *Space) Parts() []int {
 	parts := make([]int, s.Partitions)
@@ -82,6 +88,12 @@ func (t *Table) extends(label *model.Label) bool {
 	return true
 }
 
+// sameAs reports whether rows made for t are right for other too.
+func (t *Table) sameAs(other *Table) bool {
+	return other != nil && t.Space.ID == other.Space.ID && t.ID == other.ID && slices.Equal(t.Columns, other.Columns) &&
+		slices.EqualFunc(t.Indexes, other.Indexes, func(a, b Index) bool { return a.ID == b.ID })
+}
+
 // The kinds of key in a partition. Keys sort by kind before partition.
 const (
 	TagKeys = iota + 1
@@ -103,6 +115,19 @@ func (s *Space) AppendID(b []byte, id model.ID) []byte {
 		return binary.LittleEndian.AppendUint64(b, uint64(id.Int()))
 	}
 	return append(append(b, id...), make([]byte, s.IDBytes-len(id))...)
+}
+
+// readID reverses AppendID. An integer id is kept in *buffer.
+func (s *Space) readID(stored []byte, buffer *model.ID) model.ID {
+	if s.IntIDs {
+		*buffer = model.AppendIntID((*buffer)[:0], int64(binary.LittleEndian.Uint64(stored)))
+		return *buffer
+	}
+	size := s.IDBytes
+	for size > 0 && stored[size-1] == 0 {
+		size--
+	}
+	return stored[:size]
 }
 
 // AppendSorted appends a rank, or an indexed integer, so that it sorts as bytes.

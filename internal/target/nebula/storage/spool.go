@@ -2,204 +2,282 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
-	"math"
-	"math/bits"
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
-	"github.com/idemgraph/idemgraph/internal/target"
 )
 
-// SpoolBuckets is how many groups of partitions a Spool has.
-const SpoolBuckets = extsort.Buckets
+const (
+	defaultSpoolBytes = 150 << 20
+	// fewGroups keeps runs long in a space of many partitions.
+	fewGroups = 128
+	// One key in sampleStride is offered to a sample of sampleKeys.
+	sampleStride, sampleKeys = 256, 4096
+)
 
-// ageBytes end each spooled key, and put later batches first.
-const ageBytes = 4
+// SpoolOptions say where staged rows wait.
+type SpoolOptions struct {
+	// TempDir takes the rows that do not fit in MemoryBytes. If it is empty, the
+	// system's temporary folder does.
+	TempDir string
+	// MemoryBytes defaults to 150 MiB.
+	MemoryBytes int64
+}
 
-// Spool holds records back, on disk if need be, and gives them up in the order
-// in which storaged keeps them. Of two with one key, the later batch's counts.
+// Spool holds rows back, on disk if need be, and yields them in the order of
+// storaged's keys, for one group of neighbouring partitions at a time.
+//
+// A batch is kept as it came, with each edge once. Batches come sorted by the
+// partitions of both ends, so they fall into long runs, and a group needs only
+// a list of the runs that have an end in it.
 type Spool struct {
-	Space   *Space
-	pool    *extsort.Pool
-	sorters [IndexKeys + 1]*extsort.Sorter
-	// groupBits of a record's order tell apart the partitions of one bucket.
-	groupBits int
+	space   *Space
+	options SpoolOptions
+	file    *extsort.Pool
+	// width is how many partitions a group has.
+	width int
 
 	mu      sync.Mutex
-	idle    []*SpoolWriter
-	batches uint32
-	// stem is how the ids of the first batch start.
-	stem []byte
+	room    int64
+	tables  map[int32]*Table
+	batches []spooled
+	groups  []group
+	samples [IndexKeys + 1]sample
 }
 
-// NewSpool returns a spool that uses about memory bytes, and a file in dir.
-func NewSpool(s *Space, dir string, memory int64) *Spool {
-	// The rest is for sorting, and for the blocks being filled.
-	sp := &Spool{Space: s, pool: extsort.NewPool(dir, memory*3/4), groupBits: bits.Len(uint(s.Partitions / SpoolBuckets))}
-	for kind := TagKeys; kind <= IndexKeys; kind++ {
-		sp.sorters[kind] = sp.pool.NewSorter()
+// spooled is the records of one kind from one batch, in memory or in the file.
+type spooled struct {
+	table  *Table
+	held   []byte
+	stored extsort.Block
+}
+
+type group struct {
+	runs [IndexKeys + 1][]run
+	done bool
+}
+
+// run is a stretch of a batch. If in is set, the group holds its edges' in-halves.
+type run struct {
+	batch, start, end uint32
+	in                bool
+}
+
+// sample is a reservoir of the starts of keys.
+type sample struct {
+	keys    [][]byte
+	offered int
+}
+
+func newSpool(s *Space, options SpoolOptions) *Spool {
+	options.MemoryBytes = cmp.Or(options.MemoryBytes, defaultSpoolBytes)
+	width := min((s.Partitions+fewGroups-1)/fewGroups, extsort.Buckets)
+	return &Spool{
+		space: s, options: options, file: extsort.NewPool(options.TempDir, 0), width: width,
+		room:   options.MemoryBytes - sortingBytes(options),
+		tables: map[int32]*Table{}, groups: make([]group, (s.Partitions+width-1)/width),
 	}
-	return sp
 }
 
-// Close removes the spool's file.
-func (sp *Spool) Close() error { return sp.pool.Close() }
+// sortingBytes is the part of the memory that readers share.
+func sortingBytes(options SpoolOptions) int64 { return options.MemoryBytes / 4 }
 
-// SpoolWriter adds the records of one batch.
-type SpoolWriter struct {
-	spool   *Spool
-	writers [IndexKeys + 1]*extsort.Writer
-	age     uint32
-	key     []byte
+func (sp *Spool) groupOf(id model.ID) int { return (sp.space.Part(id) - 1) / sp.width }
+
+// Parts returns a group's partitions.
+func (sp *Spool) Parts(group int) []int {
+	return sp.space.Parts()[group*sp.width : min((group+1)*sp.width, sp.space.Partitions)]
 }
 
-// Begin starts a batch that is not empty. It is safe for concurrent use. The first batch shows
-// which leading bytes of ids are not worth sorting by.
-func (sp *Spool) Begin(b *target.Batch) *SpoolWriter {
+// Pending returns the groups that have records and are not Done.
+func (sp *Spool) Pending() []int {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
-	if sp.batches++; sp.batches == 1 && !sp.Space.IntIDs {
-		sp.stem = bytes.Clone(b.Changes[0].Key.Src)
-		for _, change := range b.Changes {
-			sp.stem = sp.stem[:SharedBytes(sp.stem, change.Key.Src)]
-		}
-		sp.stem = sp.stem[:min(len(sp.stem), max(sp.Space.IDBytes-8, 0))]
-	}
-	var w *SpoolWriter
-	if last := len(sp.idle) - 1; last >= 0 {
-		w, sp.idle = sp.idle[last], sp.idle[:last]
-	} else {
-		w = &SpoolWriter{spool: sp}
-		for kind := TagKeys; kind <= IndexKeys; kind++ {
-			w.writers[kind] = sp.sorters[kind].NewWriter()
+	var pending []int
+	for i, g := range sp.groups {
+		if !g.done && len(g.runs[TagKeys])+len(g.runs[EdgeKeys]) > 0 {
+			pending = append(pending, i)
 		}
 	}
-	w.age = math.MaxUint32 - sp.batches
-	return w
+	return pending
 }
 
-// SharedBytes returns the length of the longest prefix of both a and b.
-func SharedBytes(a, b []byte) int {
-	n, size := 0, min(len(a), len(b))
-	for ; n+8 <= size; n += 8 {
-		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
-			return n + bits.TrailingZeros64(differing)/8
+// Done records that a group is written, so that a further try can leave it out.
+func (sp *Spool) Done(group int) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	sp.groups[group].done = true
+}
+
+// Records gathers one batch for a Spool.
+type Records struct {
+	spool         *Spool
+	table         *Table
+	rows, entries chunk
+}
+
+// chunk is encoded records, cut where the group of either end changes.
+type chunk struct {
+	data    []byte
+	cuts    []cut
+	count   int
+	samples [][]byte
+}
+
+type cut struct{ start, src, dst int }
+
+var recordsPool = sync.Pool{New: func() any { return new(Records) }}
+
+// AddRow adds a vertex or an edge whose key has been checked.
+func (r *Records) AddRow(key model.Key, value []byte) {
+	src, dst := r.spool.groupOf(key.Src), 0
+	if r.table.Edge {
+		dst = r.spool.groupOf(key.Dst)
+	}
+	if r.rows.count%sampleStride == 0 {
+		r.rows.samples = append(r.rows.samples, r.spool.space.AppendID(nil, key.Src))
+	}
+	r.rows.add(src, dst, key, value)
+}
+
+// AddIndexEntry adds an entry for the row at id. Its key has no prefix.
+func (r *Records) AddIndexEntry(id model.ID, key, value []byte) {
+	if r.entries.count%sampleStride == 0 {
+		r.entries.samples = append(r.entries.samples, bytes.Clone(key))
+	}
+	r.entries.add(r.spool.groupOf(id), 0, model.Key{Src: id, Dst: key}, value)
+}
+
+func (c *chunk) add(src, dst int, key model.Key, value []byte) {
+	if last := len(c.cuts) - 1; last < 0 || c.cuts[last].src != src || c.cuts[last].dst != dst {
+		c.cuts = append(c.cuts, cut{len(c.data), src, dst})
+	}
+	data := model.AppendBytes(model.AppendBytes(c.data, key.Src), key.Dst)
+	c.data = model.AppendBytes(binary.AppendUvarint(data, uint64(key.Rank)), value)
+	c.count++
+}
+
+// cutRecord splits off what add wrote.
+func cutRecord(data []byte, key *model.Key) (value, rest []byte) {
+	key.Src, data = model.CutBytes(data)
+	key.Dst, data = model.CutBytes(data)
+	rank, data := model.CutUvarint(data)
+	key.Rank = int64(rank)
+	return model.CutBytes(data)
+}
+
+// add keeps the records that fill gathers, unless it fails. It is safe for
+// concurrent use. Of two records with one key, the one added later counts.
+func (sp *Spool) add(table *Table, fill func(*Records) error) error {
+	r := recordsPool.Get().(*Records)
+	defer recordsPool.Put(r)
+	*r = Records{spool: sp, table: table, rows: chunk{data: r.rows.data[:0]}, entries: chunk{data: r.entries.data[:0]}}
+	err := sp.admit(table)
+	if err == nil {
+		err = fill(r)
+	}
+	if err != nil {
+		return err
+	}
+	rows, rowsErr := sp.keep(table, r.rows.data)
+	entries, entriesErr := sp.keep(table, r.entries.data)
+	if err := errors.Join(rowsErr, entriesErr); err != nil {
+		return err
+	}
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	kind := TagKeys
+	if table.Edge {
+		kind = EdgeKeys
+	}
+	sp.list(kind, rows, &r.rows)
+	sp.list(IndexKeys, entries, &r.entries)
+	return nil
+}
+
+func (sp *Spool) admit(table *Table) error {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	first := cmp.Or(sp.tables[table.ID], table)
+	if table.Space.ID != sp.space.ID || !first.sameAs(table) {
+		return errChanged(table)
+	}
+	sp.tables[table.ID] = first
+	return nil
+}
+
+// check fails if the records no longer suit the space as it is now.
+func (sp *Spool) check(now *Space) error {
+	for _, table := range sp.tables {
+		if !table.sameAs(now.Table(table.Name)) {
+			return errChanged(table)
 		}
 	}
-	for n < size && a[n] == b[n] {
-		n++
+	return nil
+}
+
+func errChanged(table *Table) error {
+	return fmt.Errorf("the schema or the indexes of %s changed during the run; running again continues", table.Name)
+}
+
+func (sp *Spool) keep(table *Table, data []byte) (b spooled, err error) {
+	sp.mu.Lock()
+	b.table, sp.room = sp.tables[table.ID], sp.room-int64(len(data))
+	fits := sp.room >= 0
+	sp.mu.Unlock()
+	if fits || len(data) == 0 {
+		b.held = slices.Clone(data)
+		return b, nil
 	}
-	return n
+	b.stored, err = sp.file.Stash(data)
+	return b, err
 }
 
-// End finishes the batch, and reports any failure to keep a record.
-func (w *SpoolWriter) End() error {
-	err := errors.Join(w.writers[TagKeys].Err(), w.writers[EdgeKeys].Err(), w.writers[IndexKeys].Err())
-	w.spool.mu.Lock()
-	defer w.spool.mu.Unlock()
-	w.spool.idle = append(w.spool.idle, w)
-	return err
-}
-
-// AddRow adds a vertex, or both halves of an edge, whose key has been checked.
-func (w *SpoolWriter) AddRow(table *Table, key model.Key, value []byte) {
-	s := w.spool.Space
-	if !table.Edge {
-		w.key = s.appendOwner(w.key[:0], key.Src, table.ID)
-		w.add(TagKeys, s.Part(key.Src), w.spool.idOrder(w.key), value)
+// list tells the groups of their runs in a batch.
+func (sp *Spool) list(kind int, b spooled, c *chunk) {
+	if c.count == 0 {
 		return
 	}
-	for _, h := range table.halves(key) {
-		w.key = s.appendHalf(w.key[:0], h)
-		w.add(EdgeKeys, s.Part(h.at), w.spool.idOrder(w.key), value)
-	}
-}
-
-// AddIndexEntry adds an entry whose key, less its prefix, is given.
-func (w *SpoolWriter) AddIndexEntry(part int, key, value []byte) {
-	w.key = append(w.key[:0], key...)
-	w.add(IndexKeys, part, leadingWord(key), value)
-}
-
-func (w *SpoolWriter) add(kind, part int, order uint64, value []byte) {
-	groupBits := w.spool.groupBits
-	order = uint64(part/SpoolBuckets)<<(64-groupBits) | order>>groupBits
-	w.key = binary.BigEndian.AppendUint32(w.key, w.age)
-	w.writers[kind].Add(part%SpoolBuckets, order, w.key, value)
-}
-
-// idOrder returns a number that never falls as keys rise, and that tells most
-// of them apart, so that few have to be compared.
-func (sp *Spool) idOrder(key []byte) uint64 {
-	switch bytes.Compare(key[:len(sp.stem)], sp.stem) {
-	case -1:
-		return 0
-	case 1:
-		return math.MaxUint64
-	default:
-		return leadingWord(key[len(sp.stem):])
-	}
-}
-
-func leadingWord(key []byte) uint64 {
-	if len(key) >= 8 {
-		return binary.BigEndian.Uint64(key)
-	}
-	var padded [8]byte
-	copy(padded[:], key)
-	return binary.BigEndian.Uint64(padded[:])
-}
-
-// Seal makes the records readable. No batch may be under way.
-func (sp *Spool) Seal() error {
-	var err error
-	for _, w := range sp.idle {
-		for _, writer := range w.writers[TagKeys:] {
-			err = errors.Join(err, writer.Flush())
+	batch := uint32(len(sp.batches))
+	sp.batches = append(sp.batches, b)
+	for i, at := range c.cuts {
+		end := len(c.data)
+		if i+1 < len(c.cuts) {
+			end = c.cuts[i+1].start
+		}
+		sp.groups[at.src].add(kind, run{batch, uint32(at.start), uint32(end), false})
+		if kind == EdgeKeys {
+			sp.groups[at.dst].add(kind, run{batch, uint32(at.start), uint32(end), true})
 		}
 	}
-	sp.idle = nil
-	return err
-}
-
-// Empty reports whether a sealed spool has no records left for a partition's bucket.
-func (sp *Spool) Empty(part int) bool {
-	bucket := part % SpoolBuckets
-	return sp.sorters[TagKeys].Empty(bucket) && sp.sorters[EdgeKeys].Empty(bucket) && sp.sorters[IndexKeys].Empty(bucket)
-}
-
-// SpoolCursor yields records by partition and then by key. Its fields are valid
-// until the next call to Next.
-type SpoolCursor struct {
-	Part int
-	// Key is the stored key, less its prefix and any EdgeKeyEnd.
-	Key, Value []byte
-
-	records           *extsort.Cursor
-	bucket, groupBits int
-}
-
-// Open takes one kind of record out of a bucket. Separate buckets may be opened
-// concurrently. The cursor must be closed.
-func (sp *Spool) Open(kind, bucket int) *SpoolCursor {
-	return &SpoolCursor{records: sp.sorters[kind].Open(bucket), bucket: bucket, groupBits: sp.groupBits}
-}
-
-// Next moves to the next record, and is false at the end or after a failure.
-func (c *SpoolCursor) Next() bool {
-	for c.records.Next() {
-		r := &c.records.Record
-		part, key := int(r.Order>>(64-c.groupBits))*SpoolBuckets+c.bucket, r.Key[:len(r.Key)-ageBytes]
-		if part != c.Part || !bytes.Equal(key, c.Key) {
-			c.Part, c.Key, c.Value = part, append(c.Key[:0], key...), r.Value
-			return true
-		}
+	for _, key := range c.samples {
+		sp.samples[kind].offer(key)
 	}
-	return false
 }
 
-// Close reports any failure to read the bucket.
-func (c *SpoolCursor) Close() error { return c.records.Close() }
+func (g *group) add(kind int, r run) { g.runs[kind], g.done = append(g.runs[kind], r), false }
+
+func (s *sample) offer(key []byte) {
+	if s.offered++; len(s.keys) < sampleKeys {
+		s.keys = append(s.keys, key)
+	} else if at := rand.IntN(s.offered); at < sampleKeys {
+		s.keys[at] = key
+	}
+}
+
+// read returns a run's records, for which it may use *buffer.
+func (sp *Spool) read(r run, buffer *[]byte) (data []byte, err error) {
+	b := &sp.batches[r.batch]
+	if b.held != nil {
+		return b.held[r.start:r.end], nil
+	}
+	*buffer, err = sp.file.Read(b.stored.Slice(int(r.start), int(r.end)), *buffer)
+	return *buffer, err
+}

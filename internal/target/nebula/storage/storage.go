@@ -23,7 +23,13 @@ const dialTimeout = 5 * time.Second
 // Target is one graph space. The schema, counts and scripts go through graphd.
 type Target struct {
 	*nebula.Target
-	client *wire.Client
+	// Spooling may be changed until the first Stage.
+	Spooling SpoolOptions
+	client   *wire.Client
+
+	// draining is shared by calls of Hold, which also need mu to set spool.
+	draining sync.RWMutex
+	spool    *Spool
 
 	mu sync.Mutex
 	// space is nil until it is needed, and again when it may be out of date.
@@ -33,6 +39,7 @@ type Target struct {
 
 var (
 	_ target.Target   = (*Target)(nil)
+	_ target.Stager   = (*Target)(nil)
 	_ target.Counter  = (*Target)(nil)
 	_ target.Scripter = (*Target)(nil)
 )
@@ -60,10 +67,10 @@ func dialer(config *tls.Config) func(context.Context, string) (net.Conn, error) 
 	return func(ctx context.Context, addr string) (net.Conn, error) { return dial(ctx, "tcp", addr) }
 }
 
-// Close implements target.Target.
+// Close drops what was staged and not flushed. No call may be running.
 func (t *Target) Close() error {
 	t.client.Close()
-	return t.Target.Close()
+	return errors.Join(t.dropSpool(), t.Target.Close())
 }
 
 // Describe implements target.Target.

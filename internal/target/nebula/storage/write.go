@@ -39,11 +39,11 @@ func (t *Target) insert(ctx context.Context, table *Table, b *target.Batch) erro
 	err := t.Complete(ctx, table, b, func(key model.Key, values []model.Value) {
 		props = appendProps(props[:0], table.Columns, values)
 		if !table.Edge {
-			p.addVertex(key.Src, table.ID, props)
+			p.addVertex(table.Space.Part(key.Src), key.Src, table.ID, props)
 			return
 		}
 		for _, h := range table.halves(key) {
-			p.addHalf(h, props)
+			p.addHalf(table.Space.Part(h.at), h, props)
 		}
 	})
 	if err != nil {
@@ -90,7 +90,7 @@ func (t *Target) delete(ctx context.Context, table *Table, changes []target.Chan
 				continue
 			}
 			for _, h := range table.halves(change.Key) {
-				p.add(h.at, s.appendEdgeKey(p.encoded, h))
+				p.add(s.Part(h.at), s.appendEdgeKey(p.encoded, h))
 			}
 		}
 		if err := t.send(ctx, s, p.request(method, nil)); err != nil {
