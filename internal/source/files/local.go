@@ -61,12 +61,12 @@ func (l Local) List(_ context.Context, pattern string) ([]Object, error) {
 }
 
 // Open implements Store.
-func (l Local) Open(_ context.Context, object Object) (io.ReadCloser, error) {
+func (l Local) Open(ctx context.Context, object Object) (io.ReadCloser, error) {
 	if object.Key == stdinPath {
 		if l.Stdin == nil {
-			return io.NopCloser(os.Stdin), nil
+			return interruptible(ctx, os.Stdin), nil
 		}
-		return io.NopCloser(l.Stdin), nil
+		return interruptible(ctx, l.Stdin), nil
 	}
 	file, err := os.Open(l.resolve(object.Key))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
@@ -75,7 +75,23 @@ func (l Local) Open(_ context.Context, object Object) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
+	if object.Once {
+		// Closing a named pipe ends a read that waits on it.
+		context.AfterFunc(ctx, func() { _ = file.Close() })
+	}
 	return file, nil
+}
+
+// interruptible returns a reader that gives up with ctx, even while r is silent.
+func interruptible(ctx context.Context, r io.Reader) io.ReadCloser {
+	out, in := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { in.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
 }
 
 func (l Local) resolve(path string) string {
