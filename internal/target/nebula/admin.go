@@ -74,13 +74,7 @@ const jobCommand, jobStatus = 1, 2
 // first waits out any such job in flight: submitting would only join that one,
 // which may have started before the last write.
 func (t *Target) RunJob(ctx context.Context, command string) error {
-	err := poll(ctx, func() (bool, error) {
-		jobs, err := t.Query(ctx, "SHOW JOBS")
-		return !slices.ContainsFunc(jobs, func(job []model.Value) bool {
-			return string(job[jobCommand].Text) == command && inFlight(job)
-		}), err
-	})
-	if err != nil {
+	if err := t.AwaitJobs(ctx, command); err != nil {
 		return err
 	}
 	return t.submit(ctx, "SUBMIT JOB "+command)
@@ -93,7 +87,7 @@ func (t *Target) submit(ctx context.Context, statement string) error {
 		return err
 	}
 	show := fmt.Sprintf("SHOW JOB %d", submitted[0].Int)
-	return poll(ctx, func() (bool, error) {
+	return Poll(ctx, func() (bool, error) {
 		job, err := t.queryRow(ctx, show)
 		switch {
 		case err != nil:
@@ -104,6 +98,16 @@ func (t *Target) submit(ctx context.Context, statement string) error {
 			return true, fmt.Errorf("%s ended as %s; %s says why", statement, job[jobStatus].Text, show)
 		}
 		return true, nil
+	})
+}
+
+// AwaitJobs returns once no job with that command is queued or running.
+func (t *Target) AwaitJobs(ctx context.Context, command string) error {
+	return Poll(ctx, func() (bool, error) {
+		jobs, err := t.Query(ctx, "SHOW JOBS")
+		return !slices.ContainsFunc(jobs, func(job []model.Value) bool {
+			return string(job[jobCommand].Text) == command && inFlight(job)
+		}), err
 	})
 }
 

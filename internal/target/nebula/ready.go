@@ -16,14 +16,14 @@ const (
 	// schemaPatience spans several of the ten-second heartbeats with which a
 	// change to the schema reaches each daemon.
 	schemaPatience = time.Minute
-	firstPause     = 10 * time.Millisecond
+	firstPause     = 5 * time.Millisecond
 	longestPause   = 200 * time.Millisecond
 )
 
 // await repeats try for as long as it fails in a way that time may cure.
 func await(ctx context.Context, try func() error) error {
 	deadline := time.Now().Add(schemaPatience)
-	return poll(ctx, func() (bool, error) {
+	return Poll(ctx, func() (bool, error) {
 		err := try()
 		if _, lost := errors.AsType[*connectionError](err); lost || time.Now().After(deadline) {
 			return true, err // An outage is for the caller to wait out.
@@ -32,14 +32,15 @@ func await(ctx context.Context, try func() error) error {
 	})
 }
 
-// poll repeats check, with growing pauses, until it is done.
-func poll(ctx context.Context, check func() (done bool, err error)) error {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+// Poll repeats check until it is done. Its pauses add at most an eighth to the
+// time that this takes, or a few milliseconds.
+func Poll(ctx context.Context, check func() (done bool, err error)) error {
+	for start := time.Now(); ; {
 		if done, err := check(); done {
 			return err
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(min(max(time.Since(start)/8, firstPause), longestPause)):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

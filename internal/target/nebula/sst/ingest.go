@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/nebula"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
 )
 
@@ -76,25 +77,8 @@ func (t *Target) rehearse(ctx context.Context, f *folders, s *storage.Space, par
 // awaitReplicas repeats check while a replica lags.
 func awaitReplicas(ctx context.Context, check func() error) error {
 	deadline := time.Now().Add(catchUpTime)
-	return poll(ctx, func() (done bool, err error) {
-		if err = check(); errors.Is(err, storage.ErrLagging) && time.Now().Before(deadline) {
-			return false, nil
-		}
-		return true, err
+	return nebula.Poll(ctx, func() (done bool, err error) {
+		err = check()
+		return !errors.Is(err, storage.ErrLagging) || time.Now().After(deadline), err
 	})
-}
-
-// poll calls check until it is done or fails. It adds a sixteenth to the time
-// that this takes, or a few milliseconds.
-func poll(ctx context.Context, check func() (done bool, err error)) error {
-	for start := time.Now(); ; {
-		if done, err := check(); done || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(min(max(time.Since(start)/16, 5*time.Millisecond), time.Second)):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }

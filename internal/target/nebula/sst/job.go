@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,16 +40,7 @@ func (t *Target) runIngestJob(ctx context.Context, s *storage.Space) error {
 }
 
 func (t *Target) awaitIngestJobs(ctx context.Context, s *storage.Space) error {
-	const command, status = 1, 2
-	inFlight := func(job []model.Value) bool {
-		return string(job[command].Text) == ingestJob && slices.Contains([]string{"QUEUE", "RUNNING"}, string(job[status].Text))
-	}
-	return t.watching(ctx, s, func(ctx context.Context) error {
-		return poll(ctx, func() (bool, error) {
-			jobs, err := t.Query(ctx, "SHOW JOBS")
-			return !slices.ContainsFunc(jobs, inFlight), err
-		})
-	})
+	return t.watching(ctx, s, func(ctx context.Context) error { return t.AwaitJobs(ctx, ingestJob) })
 }
 
 // watching ends wait if a replica stops answering, since metad would wait for
