@@ -57,6 +57,8 @@ type run struct {
 	started time.Time
 	report  *report.Report
 
+	// ready is nil until the target is being prepared.
+	ready <-chan readiness
 	marks marks
 	// ledger is empty, and is never saved, if the run keeps no state.
 	ledger *ledger.Ledger
@@ -93,6 +95,12 @@ func execute(ctx context.Context, r *run) (*report.Report, error) {
 }
 
 func (r *run) execute(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		if cancel(); r.ready != nil {
+			<-r.ready
+		}
+	}()
 	if err := r.bind(ctx); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -28,8 +27,6 @@ type marks struct {
 	claims map[string]*marker.Claim
 	// rekeyed has the labels whose old ids this run deletes.
 	rekeyed map[string]bool
-	// early yields the result of creating the marker's tag while reading.
-	early chan error
 }
 
 // noticeWindow is how long a run that is still alive may write before a
@@ -95,50 +92,4 @@ func (r *run) lateUntil() int64 {
 		return 0
 	}
 	return r.now().Add(r.traits.LateWindow).Unix() + 1
-}
-
-// earlyMarkerBytes is the input that takes about as long to read as a new tag
-// takes to reach every server.
-const earlyMarkerBytes = 32 << 20
-
-// prepareMarkerEarly creates the marker's tag while a large input is still being
-// read, if nothing else has to be created.
-func (r *run) prepareMarkerEarly(ctx context.Context, read int64) {
-	m := &r.marks
-	if read < earlyMarkerBytes || m.early != nil || !r.writes || m.store == nil || r.schema.Label(model.MarkerTag) != nil || len(r.missingLabels()) > 0 {
-		return
-	}
-	m.early = make(chan error, 1)
-	go func() { m.early <- r.graph.Prepare(ctx, r.program.Space, []*model.Label{marker.Label}) }()
-}
-
-func (r *run) missingLabels() (missing []*model.Label) {
-	for _, l := range r.program.Labels {
-		if l.Written && (!l.Exists || l.StoredColumns < len(l.Columns)) {
-			missing = append(missing, &l.Label)
-		}
-	}
-	return missing
-}
-
-// prepare creates what is missing. A role that may not create the marker's tag
-// can still load, with no state.
-func (r *run) prepare(ctx context.Context) (err error) {
-	m, missing := &r.marks, r.missingLabels()
-	labels := missing
-	if m.store != nil && r.schema.Label(model.MarkerTag) == nil {
-		labels = append(labels, marker.Label)
-	}
-	switch {
-	case m.early != nil:
-		err, m.early = <-m.early, nil
-	case len(labels) > 0:
-		err = r.graph.Prepare(ctx, r.program.Space, labels)
-	}
-	if errors.Is(err, model.ErrRefused) && len(missing) == 0 && !slices.ContainsFunc(r.program.Rules, buries) {
-		r.warn("no marker can be written, so every run reads the graph: " + err.Error())
-		m.store = nil
-		return nil
-	}
-	return err
 }

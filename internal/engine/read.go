@@ -104,7 +104,7 @@ func (r *run) feed(ctx, runCtx context.Context, chunks chan<- numbered) error {
 			}
 			done += int64(len(chunk.Text))
 			r.progress(report.Reading, done, total)
-			r.prepareMarkerEarly(runCtx, done)
+			r.prepareEarly(runCtx, done)
 			select {
 			case chunks <- numbered{chunk, i, number}:
 				return nil

@@ -176,7 +176,7 @@ func (w *worker) erase(s *slot, step write.Step) {
 // bury plans the tombstone of a delete under `latest`.
 func (w *worker) bury(s *slot) {
 	p := s.best()
-	if len(p.rule.Latest) == 0 || s.buried != nil && !p.rule.newerThan(p.values, s.buried) {
+	if len(p.rule.Latest) == 0 || p.rule.versionless(p.item) || s.buried != nil && !p.rule.newerThan(p.values, s.buried) {
 		return
 	}
 	version := marker.Version{}

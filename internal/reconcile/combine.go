@@ -136,7 +136,7 @@ func (p *part) fateOf(stored model.Row) (fate, error) {
 	switch {
 	case p.fate == blanking:
 		return blanking, nil
-	case rule.compareVersions(p.values, stored) < 0:
+	case rule.compareVersions(p.values, stored) < 0 && !rule.versionless(p.item):
 		return stale, nil
 	case p.kind == put && rule.label.agrees(p.values, stored, false):
 		// The row may be this very record's, from a run that got no further.

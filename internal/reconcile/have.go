@@ -1,12 +1,17 @@
 package reconcile
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
 )
+
+// bulkFacts is the size from which an input is taken to cover much of its label.
+const bulkFacts = 100_000
 
 // recall says what the graph has for a slot, as far as that is known without
 // asking. It leaves the slots that need asking in w.unread.
@@ -59,19 +64,37 @@ func (w *worker) readRows(ctx context.Context) error {
 	if len(w.unread) == 0 {
 		return nil
 	}
-	keys, slots := make([]model.Key, len(w.unread)), make(map[string]*slot, len(w.unread))
-	for i, s := range w.unread {
-		keys[i], slots[string(s.encoded)] = s.key, s
-		s.seen, s.exists = true, false
+	// When most edges are wanted, listing a vertex's edges is quicker than naming
+	// each. The first and the last vertex may go on in other windows.
+	all := w.window.slots
+	bulk := w.label.Edge && len(w.unread) > len(all)/2 && w.label.facts > bulkFacts
+	var keys []model.Key
+	var sources []model.ID
+	slots := make(map[string]*slot, len(w.unread))
+	for _, s := range w.unread {
+		slots[string(s.encoded)], s.seen, s.exists = s, true, false
+		switch src := s.key.Src; {
+		case !bulk || bytes.Equal(src, all[0].key.Src) || bytes.Equal(src, all[len(all)-1].key.Src):
+			keys = append(keys, s.key)
+		case len(sources) == 0 || !bytes.Equal(src, sources[len(sources)-1]):
+			sources = append(sources, src)
+		}
 	}
 	w.unread = w.unread[:0]
-	return w.Target.Get(ctx, w.label.readable, keys, func(key model.Key, row model.Row) error {
+
+	visit := func(key model.Key, row model.Row) error {
 		w.keyBuffer = model.AppendKey(w.keyBuffer[:0], key)
 		if s := slots[string(w.keyBuffer)]; s != nil {
 			s.exists, s.stored = true, w.window.keep(row)
 		}
 		return nil
-	})
+	}
+	if len(sources) > 0 {
+		if err := w.Target.Edges(ctx, w.label.readable, sources, target.Out, visit); err != nil || len(keys) == 0 {
+			return err
+		}
+	}
+	return w.Target.Get(ctx, w.label.readable, keys, visit)
 }
 
 // readTombstones looks up the keys that might be coming back from the dead, or

@@ -22,6 +22,8 @@ type label struct {
 	mirror *rule
 	// depths has the depth of each pass that the label takes part in.
 	depths []int
+	// facts is how many the records give at their top.
+	facts int64
 
 	// consults is true if a change depends on the stored row.
 	consults bool

@@ -185,13 +185,14 @@ func (r *Run) begin(terms Terms) {
 		labels = append(labels, &l.Label.Label)
 	}
 	r.plan = write.NewPlan(r.Pool, r.Traits, append(labels, marker.Label), r.merge, r.depth, r.sharedPrefix())
-	var vertices int64
 	for _, w := range r.workers {
 		w.ops, w.entries = r.plan.NewAdder(), terms.Delta.NewWriter()
-		for i, l := range r.labels {
-			if r.facts += w.tallies[i].Read; !l.Edge && l.tracked {
-				vertices += w.tallies[i].Read
-			}
+	}
+	var vertices int64
+	for i, l := range r.labels {
+		l.facts = r.Facts(i)
+		if r.facts += l.facts; !l.Edge && l.tracked {
+			vertices += l.facts
 		}
 	}
 	r.vertices.expect(vertices)

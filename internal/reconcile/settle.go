@@ -159,7 +159,7 @@ func (w *worker) rank(a, b *item) (order int, ruled bool) {
 	if policy == mapping.KeepFirst {
 		order = -order
 	}
-	if len(ruleA.Latest) == 0 || !slices.Equal(ruleA.Latest, ruleB.Latest) {
+	if len(ruleA.Latest) == 0 || !slices.Equal(ruleA.Latest, ruleB.Latest) || ruleA.versionless(a) || ruleB.versionless(b) {
 		return order, policy != mapping.RejectAll
 	}
 	for _, column := range ruleA.Latest {
@@ -177,6 +177,12 @@ func (w *worker) rank(a, b *item) (order int, ruled bool) {
 		}
 	}
 	return order, true
+}
+
+// versionless reports whether an item is a stream's tombstone under `latest`. It
+// deletes whatever came before it, and whatever comes after it stands.
+func (r *rule) versionless(it *item) bool {
+	return it.kind == remove && len(r.Latest) > 0 && !it.row.At(r.Latest[0]).Given()
 }
 
 // settleParts decides between the winners of different classes.
