@@ -1,10 +1,6 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-
-	"github.com/idemgraph/idemgraph/internal/engine"
-)
+import "github.com/spf13/cobra"
 
 func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -18,10 +14,11 @@ run it again to continue.`,
   idemgraph apply shop.yaml --json | jq .created`,
 		Args:              jobArgument,
 		ValidArgsFunction: completeJob,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.show(applied, a.runFile(cmd.Context(), args[0], a.withHooks(engine.Apply)))
-		},
 	}
 	a.addApplyFlags(cmd)
+	apply := a.addFollowFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.show(applied, a.runFile(cmd.Context(), args[0], a.withHooks(apply)))
+	}
 	return cmd
 }

@@ -82,6 +82,9 @@ func (s *Source) Resolved() (source.Options, error) {
 	if err := expandAll(reflect.ValueOf(&options).Elem()); err != nil {
 		return source.Options{}, model.Refusef("source %s: %w", s.Name(), err)
 	}
+	if s.URL != "" && len(s.Vertices) > 0 && len(s.Vertices[0].Key) == 1 {
+		options.KeyField = s.Vertices[0].Key[0].Field
+	}
 	return options, nil
 }
 

@@ -25,6 +25,9 @@ func (c *compiler) policy(at site, p *plan, spec job.Policy) {
 	// Only a topic has an address and no query. Its tombstones delete.
 	stream := src.URL != "" && src.Query == ""
 	p.Write, p.Duplicates = writeModes[spec.Write], duplicateRules[spec.Duplicates]
+	if stream && p.Duplicates == RejectAll {
+		p.Duplicates = KeepLast // The order of the messages decides.
+	}
 	p.deletes = c.formula(at, "delete", spec.Delete)
 	p.Deletes = spec.Delete != "" || stream
 	for _, name := range spec.Latest {

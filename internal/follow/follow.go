@@ -1,0 +1,206 @@
+// Package follow takes the messages of a job's topics to the graph, in small
+// batches through the engine.
+//
+// A position is committed only after the graph has the batch, and never past a
+// message that still waits for a vertex. So the broker holds all that a restart
+// needs, and there is no state to share or to lose.
+package follow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/idemgraph/idemgraph/internal/engine"
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/report"
+	"github.com/idemgraph/idemgraph/internal/source/stream"
+)
+
+// Options tune a run. The zero value drains the topics and ends.
+type Options struct {
+	// Forever keeps going until the context ends.
+	Forever bool
+	// OnStatus is called after each round of polling. The status is valid only
+	// during the call.
+	OnStatus func(Status)
+	// MaxWaiting is how many of a topic's messages may wait in memory for a vertex.
+	MaxWaiting int
+}
+
+// Status is how a run stands.
+type Status struct {
+	// Report has the totals so far.
+	Report *report.Report
+	// Waiting is how many messages wait for a vertex.
+	Waiting int
+	// Newest is the time of the newest message that has been read.
+	Newest time.Time
+}
+
+// Apply is engine.Apply for a job that may have topics. Its other sources are
+// loaded once, before them.
+func Apply(ctx context.Context, task *engine.Task, opts Options) (*report.Report, error) {
+	r := &run{task: task, Options: opts, log: cmp.Or(task.Logger, slog.New(slog.DiscardHandler)), totals: newTotals(task.Job)}
+	for i, src := range task.Sources {
+		if topic, ok := src.(*stream.Topic); ok {
+			r.feeds = append(r.feeds, &feed{topic: topic, source: i, limit: cmp.Or(opts.MaxWaiting, maxWaiting)})
+		}
+	}
+	switch {
+	case len(r.feeds) == 0 && opts.Forever:
+		return &r.totals.Report, model.Refusef("--follow needs a source whose url is a topic, kafka:// or pulsar://; to follow files or a query, run apply on a timer")
+	case len(r.feeds) == 0:
+		return engine.Apply(ctx, task)
+	}
+
+	start := time.Now()
+	r.rejects = newRejects(task, r.totals)
+	err := r.start(ctx)
+	if err == nil {
+		err = r.consume(ctx)
+	}
+	err = errors.Join(err, r.end())
+	r.totals.Seconds = time.Since(start).Seconds()
+	return &r.totals.Report, err
+}
+
+type run struct {
+	Options
+	task *engine.Task
+	log  *slog.Logger
+
+	feeds   []*feed
+	mapper  *mapping.Mapper
+	totals  *totals
+	rejects *rejects
+	// newest and bytes describe the messages read so far.
+	newest time.Time
+	bytes  int64
+
+	// stale is true if a batch was written since some waiting message was tried.
+	stale bool
+	// retried is when they were last tried, and retryCost how long that took.
+	retried   time.Time
+	retryCost time.Duration
+}
+
+func (r *run) consume(ctx context.Context) error {
+	for {
+		if err := r.eachFeed(ctx, r.poll); err != nil {
+			return err
+		}
+		caughtUp := !slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.delivery.Drained || r.Forever && f.delivery.Full() })
+		if err := r.applyFresh(ctx); err != nil {
+			return err
+		}
+		if r.retryDue(caughtUp) {
+			if err := r.applyWaiting(ctx); err != nil {
+				return err
+			}
+		}
+		if caughtUp && !r.stale {
+			r.expire()
+		}
+		// A reject is on disk before the broker may forget its message.
+		if err := r.rejects.flush(); err != nil {
+			return err
+		}
+		if err := r.eachFeed(ctx, r.commit); err != nil {
+			return err
+		}
+		rereads := caughtUp && r.reread()
+		r.publish()
+		if caughtUp && !rereads && !r.Forever {
+			return nil
+		}
+	}
+}
+
+// rejoinPause is the time between tries to reach a broker that has failed.
+const rejoinPause = 2 * time.Second
+
+// eachFeed talks to all the brokers at once. A run that goes on forever outlasts
+// their failures, and starts again from the last commit.
+func (r *run) eachFeed(ctx context.Context, talk func(context.Context, *feed) error) error {
+	var talking sync.WaitGroup
+	failures := make([]error, len(r.feeds))
+	for i, f := range r.feeds {
+		talking.Go(func() { failures[i] = talk(ctx, f) })
+	}
+	talking.Wait()
+	for i, f := range r.feeds {
+		if failures[i] == nil {
+			continue
+		}
+		err := f.topic.Explain(ctx, failures[i])
+		if !r.Forever || ctx.Err() != nil || errors.Is(err, model.ErrRefused) {
+			return err
+		}
+		r.log.Warn("connecting again", "error", err)
+		f.leave()
+		select {
+		case <-time.After(rejoinPause):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (r *run) poll(ctx context.Context, f *feed) (err error) {
+	if f.consumer == nil {
+		if err := f.join(ctx); err != nil {
+			return err
+		}
+	}
+	if f.delivery, err = f.consumer.Poll(ctx); err != nil {
+		return err
+	}
+	f.forget(f.delivery.Lost)
+	if len(f.delivery.Messages) > 0 || f.delivery.Drained {
+		f.heard = time.Now()
+	} else if time.Since(f.heard) > stream.StallTimeout {
+		return stream.ErrStalled
+	}
+	return nil
+}
+
+const commitTimeout = 15 * time.Second
+
+// commit goes through even when the run is interrupted, since the graph has the batch.
+func (r *run) commit(ctx context.Context, f *feed) error {
+	if f.consumer == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	return f.commit(ctx)
+}
+
+func (r *run) publish() {
+	status := Status{Report: &r.totals.Report, Newest: r.newest}
+	for _, f := range r.feeds {
+		status.Waiting += len(f.waiting)
+	}
+	if r.OnStatus != nil {
+		r.OnStatus(status)
+	}
+	if r.task.OnProgress != nil {
+		r.task.OnProgress(report.Progress{Stage: report.Reading, Done: r.bytes, Records: r.totals.Read})
+	}
+}
+
+// end reports the messages that still wait as rejects. The next run reads them again.
+func (r *run) end() error {
+	for _, f := range r.feeds {
+		r.giveUp(f, func(*waiter) bool { return true }, "")
+		f.leave()
+	}
+	r.totals.accept(r.task.Job)
+	return r.rejects.flush()
+}

@@ -1,0 +1,187 @@
+package follow_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/idemgraph/idemgraph/internal/engine"
+	"github.com/idemgraph/idemgraph/internal/follow"
+	"github.com/idemgraph/idemgraph/internal/follow/followtest"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/report"
+	"github.com/idemgraph/idemgraph/internal/source/servertest"
+)
+
+type message = followtest.Message
+
+func keyed(key, value string) message { return message{Key: key, Value: value} }
+
+const people = "  - url: kafka://test/people" + followtest.People
+
+// An order also carries its customer's name, which later orders replace.
+const shop = `
+  - url: kafka://test/orders
+    vertices:
+      - {tag: Order, key: id, props: {n: int}, links: [{type: HAS, each: items, to: {tag: Product, key: $item}}]}
+      - {tag: Customer, key: customer, props: {name: string}}
+    edges:
+      - {type: LIKES, each: items, from: {tag: Customer, key: $parent.customer}, to: {tag: Product, key: $item}, props: {n: {type: int, field: $parent.n}}}
+  - url: kafka://test/products
+    vertices: [{tag: Product, key: sku, props: {price: int}}]
+`
+
+func TestAnyBatchesAndFailuresGiveTheGraphOfOneLoad(t *testing.T) {
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			broker := newMemory()
+			for n := range 60 {
+				customer := random.IntN(6)
+				broker.produce("orders", keyed(fmt.Sprint("c", customer), fmt.Sprintf(
+					`{"id":"o%d-%d","n":%d,"customer":"c%[1]d","name":"name %[3]d","items":["p%d","p%d"]}`,
+					customer, random.IntN(4), n, random.IntN(10), 10+random.IntN(10))))
+			}
+			for n := range 100 {
+				// The last twenty come late, and are all that the orders name.
+				sku := fmt.Sprint("p", 99-n)
+				broker.produce("products", keyed(sku, fmt.Sprintf(`{"sku":%q,"price":%d}`, sku, n)))
+			}
+			whole := broker.graph(t, shop)
+			_, err := engine.Apply(t.Context(), whole.Task(t))
+			servertest.Must(t, err)
+
+			broker.take = func() int { return random.IntN(8) }
+			broker.fail = func() bool { return seed%2 == 1 && random.IntN(30) == 0 }
+			options := follow.Options{}
+			if seed%3 == 2 {
+				options.MaxWaiting = 5
+			}
+			g := broker.graph(t, shop)
+			outcome, err := follow.Apply(t.Context(), g.Task(t), options)
+			for errors.Is(err, errCut) {
+				outcome, err = follow.Apply(t.Context(), g.Task(t), options)
+			}
+			if r := outcome.Records; err != nil || r.Rejected != 0 || r.Read != r.Loaded+r.Duplicates || seed%6 == 0 && r.Read != 160 {
+				t.Fatalf("the records are %+v, and the error %v", r, err)
+			}
+			g.Expect(t, whole.Rows(t)...)
+			broker.fail = func() bool { return false }
+			if again := g.Apply(t); again.Read != 0 {
+				t.Fatalf("the next run read %d messages", again.Read)
+			}
+		})
+	}
+}
+
+func TestTombstonesTakeTheirPlaceAmongVersions(t *testing.T) {
+	for _, size := range []int{1, 100} {
+		broker := newMemory()
+		broker.take = func() int { return size }
+		broker.produce("people",
+			followtest.Person("back", 7, ""), message{Key: "back"}, followtest.Person("back", 1, ""),
+			followtest.Person("gone", 1, ""), message{Key: "gone"},
+			followtest.Person("waits", 1, "late"), message{Key: "waits"})
+		g := broker.graph(t, people)
+		g.Apply(t)
+		broker.produce("people", followtest.Person("late", 1, ""))
+		g.Apply(t)
+		g.Expect(t, "Person[back 1]", "Person[late 1]")
+	}
+}
+
+func TestTombstoneIsForTheMappingsWhoseKeyItHas(t *testing.T) {
+	broker := newMemory()
+	g := broker.graph(t, shop)
+	broker.produce("orders", keyed("o", `{"id":"o","n":1,"customer":"c","name":"Ann","items":[]}`), message{Key: "o"}, message{Key: `{"other":1}`})
+	if got, want := g.Apply(t).Records, (report.Records{Read: 3, Loaded: 2, Rejected: 1}); got != want {
+		t.Errorf("the records are %+v, want %+v", got, want)
+	}
+	g.Expect(t, "Customer[c Ann]")
+}
+
+func TestMessageKeyFillsAField(t *testing.T) {
+	broker := newMemory()
+	g := broker.graph(t, "  - {url: kafka://test/keyed, message_key: k, vertices: [{tag: T, key: k, props: {n: int}}]}")
+	broker.produce("keyed", keyed("a", `{"n":1}`), keyed("b", `{"n":2}`), message{Key: "b"}, keyed("c", "\x00\x00\x00\x00\x01"))
+	if outcome := g.Apply(t); outcome.UnacceptedRejects != 1 || !strings.Contains(outcome.Examples[0].Detail, "schema registry") {
+		t.Errorf("the report is %+v", outcome)
+	}
+	g.Expect(t, "T[a 1]")
+}
+
+func TestWaitingEnds(t *testing.T) {
+	broker := newMemory()
+	g := broker.graph(t, people)
+	broker.age = 25 * time.Hour
+	broker.produce("people", followtest.Person("a", 1, "nobody"))
+	if outcome := g.Apply(t); outcome.Rejected != 1 || !strings.Contains(outcome.Examples[0].Detail, "not tried again") {
+		t.Errorf("the report is %+v", outcome)
+	}
+	if again := g.Apply(t); again.Read != 0 {
+		t.Errorf("the next run read %d messages", again.Read)
+	}
+}
+
+func TestMoreThanCanWaitBecomeRejects(t *testing.T) {
+	broker := newMemory()
+	for i := range 20 {
+		broker.produce("people", followtest.Person(fmt.Sprint("p", i), 1, "nobody"))
+	}
+	task, rejected := broker.graph(t, people).Task(t), map[string]int{}
+	task.OnReject = func(reject report.Reject) { rejected[reject.Text]++ }
+	outcome, err := follow.Apply(t.Context(), task, follow.Options{MaxWaiting: 4})
+	if err != nil || outcome.Rejected != 20 || len(rejected) != 20 {
+		t.Errorf("the rejects are %v, and the error %v", rejected, err)
+	}
+}
+
+func TestEachGraphHasItsOwnPosition(t *testing.T) {
+	broker := newMemory()
+	broker.produce("people", followtest.Person("a", 1, ""))
+	for range 2 {
+		g := broker.graph(t, people)
+		g.Apply(t)
+		g.Expect(t, "Person[a 1]")
+		task := g.Task(t)
+		task.Full = true
+		if outcome, err := follow.Apply(t.Context(), task, follow.Options{}); err != nil || outcome.Read != 1 {
+			t.Fatalf("--full read %d messages, and gave %v", outcome.Read, err)
+		}
+	}
+}
+
+func TestMirrorBesideATopic(t *testing.T) {
+	broker := newMemory()
+	g := broker.graph(t, `
+  - {path: teams.csv, mirror: true, vertices: [{tag: Team, key: id}]}
+  - {url: kafka://test/members, vertices: [{tag: Member, key: id, links: [{type: IN, to: {tag: Team, key: team}}]}]}`)
+	teams := filepath.Join(g.Dir, "teams.csv")
+	servertest.WriteFile(t, teams, "id\nred\nblue\ngreen\n")
+	broker.produce("members", keyed("a", `{"id":"a","team":"red"}`), keyed("b", `{"id":"b","team":"blue"}`))
+	g.Apply(t)
+	g.Expect(t, "Team[red]", "Team[blue]", "Team[green]", "Member[a]", "Member[b]", "IN[a red 0]", "IN[b blue 0]")
+	servertest.Must(t, os.WriteFile(teams, []byte("id\nred\ngreen\n"), 0o600))
+	g.Apply(t)
+	g.Expect(t, "Team[red]", "Team[green]", "Member[a]", "Member[b]", "IN[a red 0]")
+}
+
+func TestRefusals(t *testing.T) {
+	for sources, hint := range map[string]string{
+		people + "  - {url: kafka://test/people, vertices: [{tag: T, key: id}]}":                                    "one source",
+		"  - {path: a.csv, vertices: [{tag: T, key: id}]}":                                                          "--follow needs",
+		"  - {url: kafka://test/t, vertices: [{tag: T, key: id, duplicates: first}]}":                               "write: create",
+		"  - {url: kafka://test/t, mirror: true, vertices: [{tag: T, key: id}]}":                                    "remove `mirror`",
+		"  - {url: kafka://test/t, vertices: [{tag: T, key: id, links: [{type: L, to: {tag: T, key: x, by: y}}]}]}": "`by`",
+	} {
+		_, err := follow.Apply(t.Context(), newMemory().graph(t, sources).Task(t), follow.Options{Forever: true})
+		if !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), hint) {
+			t.Errorf("%s\ngives %v, want a refusal that says %q", sources, err, hint)
+		}
+	}
+}
