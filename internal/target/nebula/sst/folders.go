@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -196,9 +197,9 @@ func (f *folders) sweep() error {
 				}
 			}
 		}
-		// These fail if others have files there, which is as it should be.
-		_ = os.Remove(dir)
-		_ = os.Remove(filepath.Dir(dir))
+		// These fail on a link, or if others have files there, as they should.
+		_ = syscall.Rmdir(dir)
+		_ = syscall.Rmdir(filepath.Dir(dir))
 		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -51,8 +52,7 @@ func (m *metad) exchange(ctx context.Context, method string, request thrift.IReq
 	if err != nil {
 		return err
 	}
-	message.Reset()
-	message.Buffer.Write(r.Rest())
+	message.Buffer = bytes.NewBuffer(r.Rest())
 	return reply.Read(protocol)
 }
 

@@ -191,7 +191,8 @@ func (f failure) describe(req *request, addr string) error {
 
 // readFailures reads the ResponseCommon with which every reply starts.
 func readFailures(r *wire.Reader) []failure {
-	if !r.Find(1) || !r.Find(1) {
+	const result, failedParts = 1, 1
+	if !r.Find(result) || !r.Find(failedParts) {
 		r.Fail()
 	}
 	n, _ := r.List()

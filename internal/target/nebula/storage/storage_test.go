@@ -13,6 +13,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
+	"github.com/idemgraph/idemgraph/internal/target/nebula/sst"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
 	"github.com/idemgraph/idemgraph/internal/target/targettest"
 )
@@ -146,7 +147,16 @@ func TestRolesOverTLS(t *testing.T) {
 	if got, want := scanKeys(t, reader, tag), []string{"root", "writer"}; !slices.Equal(got, want) {
 		t.Errorf("a guest reads %q, want %q", got, want)
 	}
-	err := as("nobody").Scan(t.Context(), tag, 0, func(model.Key, model.Row) error { return nil })
+	files, err := sst.Open(t.Context(), reader.Config(), sst.Options{Dirs: []string{cluster.Storaged[0].DataPath}})
+	must(t, err)
+	t.Cleanup(func() { must(t, files.Close()) })
+	for _, stager := range []target.Stager{reader, files} {
+		batch := &target.Batch{Label: tag, Changes: []target.Change{change("reader", "")}}
+		if err := stager.Stage(t.Context(), batch); !errors.Is(err, model.ErrRefused) {
+			t.Errorf("a guest's Stage on %T gave %v, want a refusal", stager, err)
+		}
+	}
+	err = as("nobody").Scan(t.Context(), tag, 0, func(model.Key, model.Row) error { return nil })
 	if !errors.Is(err, model.ErrRefused) {
 		t.Errorf("a read with no role gave %v, want a refusal", err)
 	}

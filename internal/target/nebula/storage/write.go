@@ -49,7 +49,12 @@ func (t *Target) insert(ctx context.Context, table *Table, b *target.Batch) erro
 	if err != nil {
 		return err
 	}
-	return t.send(ctx, table.Space, table.insertRequest(p, b.Mode))
+	mode := b.Mode
+	if mode == target.Insert && slices.ContainsFunc(table.Columns, func(c model.Column) bool { return c.HasDefault }) {
+		// A second try may work out another default, and must replace the index entries.
+		mode = target.Put
+	}
+	return t.send(ctx, table.Space, table.insertRequest(p, mode))
 }
 
 // insertRequest names the columns, since a storaged that has yet to hear of a
