@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 )
 
@@ -24,6 +25,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	held     int64
+	lent     int64
 	stashed  int64
 	free     [][]byte
 	scratch  []*scratch
@@ -43,6 +45,16 @@ func (p *Pool) Spilled() int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.end
+}
+
+// Lend gives up part of the budget for good, as blocks are freed, because the
+// caller needs the memory for something else.
+func (p *Pool) Lend(bytes int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lent = min(p.lent+bytes, p.budget)
+	room := max(p.budget-p.lent-p.held, 0) / blockBytes
+	p.free = slices.Clone(p.free[:min(int(room), len(p.free))])
 }
 
 // Close removes the temporary file.
@@ -99,7 +111,7 @@ func (p *Pool) Read(b Block, buffer []byte) ([]byte, error) {
 // keep takes a filled buffer, and gives it back empty if it had to be spilled.
 func (p *Pool) keep(data []byte) (b Block, spare []byte, err error) {
 	p.mu.Lock()
-	fits := p.held+int64(cap(data)) <= p.budget
+	fits := p.held+p.lent+int64(cap(data)) <= p.budget
 	if fits {
 		p.held += int64(cap(data))
 	}
@@ -161,7 +173,7 @@ func (p *Pool) release(blocks []Block) {
 	defer p.mu.Unlock()
 	for _, b := range blocks {
 		p.held -= int64(cap(b.data))
-		if cap(b.data) == blockBytes {
+		if cap(b.data) == blockBytes && p.held+p.lent+int64(len(p.free))*blockBytes < p.budget {
 			p.free = append(p.free, b.data[:0])
 		} else if b.data == nil && b.standard() {
 			p.holes = append(p.holes, b.offset)

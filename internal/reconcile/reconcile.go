@@ -172,7 +172,10 @@ func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, e
 			return nil, nil, err
 		}
 	}
-	return r.plan, r.sum(), nil
+	outcome := r.sum()
+	// The plan keeps the run alive, but needs only its rules.
+	r.workers, r.vertices, r.aliases.ids, r.ends.found = nil, vertexSet{}, nil, nil
+	return r.plan, outcome, nil
 }
 
 func (r *Run) begin(terms Terms) {
@@ -195,7 +198,7 @@ func (r *Run) begin(terms Terms) {
 			vertices += l.facts
 		}
 	}
-	r.vertices.expect(vertices)
+	r.Pool.Lend(r.vertices.expect(vertices))
 }
 
 // eachBucket shares the buckets among the workers.

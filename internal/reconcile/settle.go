@@ -55,20 +55,22 @@ func fingerprint(row model.Row, parts []part) uint64 {
 
 func (w *worker) settleClasses(s *slot) {
 	blocked := false
+	var settled []int
 	for i := range s.items {
 		first := &s.items[i]
 		blocked = blocked || first.kind == spared || first.kind == guarded || first.kind == malformed
 		class := w.rules[first.rule].class
-		inClass := func(it item) bool { return it.competes() && w.rules[it.rule].class == class }
-		if !first.competes() || slices.IndexFunc(s.items, inClass) != i {
+		if !first.competes() || slices.Contains(settled, class) {
 			continue
 		}
-		var rivals []*item
+		settled = append(settled, class)
+		rivals := w.rivals[:0]
 		for j := i; j < len(s.items); j++ {
-			if inClass(s.items[j]) {
-				rivals = append(rivals, &s.items[j])
+			if it := &s.items[j]; it.competes() && w.rules[it.rule].class == class {
+				rivals = append(rivals, it)
 			}
 		}
+		w.rivals = rivals
 		if winner := w.contest(s, rivals); winner != nil {
 			w.window.addPart(s, w.newPart(winner, rivals))
 		} else {
@@ -110,9 +112,9 @@ func (w *worker) contest(s *slot, rivals []*item) *item {
 	if differ && !rule.adds {
 		w.tally.Conflicts++
 	}
-	summed := map[string]bool{}
+	var summed map[string]bool
 	if rule.adds {
-		summed[string(winner.row)] = true
+		summed = map[string]bool{string(winner.row): true}
 	}
 	for _, it := range rivals {
 		switch {
@@ -340,51 +342,4 @@ func (w *worker) collides(s *slot) bool {
 		}
 	}
 	return false
-}
-
-// thinningItems is how many items a key may gather before its losers are dropped.
-const thinningItems = 4096
-
-// thin drops the items that cannot matter any more, so that memory does not grow
-// with the versions of one key. The slot is the window's newest.
-func (w *worker) thin(s *slot) {
-	var kept []item
-	winners := map[uint32]int{}
-	for _, it := range s.items {
-		rule := &w.rules[it.rule]
-		at, seen := winners[it.rule]
-		switch {
-		case it.kind == stub && seen && it.check == kept[at].check:
-			if it.compare(&kept[at]) < 0 {
-				kept[at] = it
-			}
-		case it.kind == put && seen && it.check == kept[at].check && w.beatsOrEquals(rule, &kept[at], &it):
-			w.outranked(&it)
-		default:
-			if !seen && (it.kind == put || it.kind == stub) {
-				winners[it.rule] = len(kept)
-			}
-			kept = append(kept, it)
-		}
-	}
-	w.window.items = w.window.items[:len(w.window.items)-len(s.items)]
-	s.items, w.window.slab = nil, nil
-	for i := range kept {
-		w.window.addItem(s, kept[i].append(nil))
-	}
-}
-
-// beatsOrEquals reports whether one of two items can be forgotten, and if so
-// leaves that one in loser.
-func (w *worker) beatsOrEquals(rule *rule, winner, loser *item) bool {
-	order, ruled := w.rank(loser, winner)
-	// Access is narrowed by every version if the winner turns out to be rejected.
-	sameAccess := !rule.Access || bytes.Equal(winner.extra, loser.extra)
-	if !ruled || len(rule.Merges) > 0 || !sameAccess {
-		return false
-	}
-	if order > 0 {
-		*winner, *loser = *loser, *winner
-	}
-	return true
 }

@@ -36,8 +36,13 @@ type vertexTable struct {
 // maxExpected caps the room made in advance, as records may repeat their keys.
 const maxExpected = 12 << 20
 
-func (v *vertexSet) expect(vertices int64) {
+// vertexBytes is what a table is given for each vertex expected.
+const vertexBytes = 11
+
+// expect sizes the tables, and returns the bytes that they will take.
+func (v *vertexSet) expect(vertices int64) int64 {
 	v.expected = int(min(vertices, maxExpected)) / ledger.Buckets
+	return min(vertices, maxExpected) * vertexBytes
 }
 
 // vertexHash is never 0, and has its presence bits clear.
@@ -60,7 +65,7 @@ func (v *vertexSet) set(label int, id model.ID, p presence) {
 	t := &v.buckets[place.Bucket()]
 	if 5*(t.used+1) > 4*len(t.cells) {
 		old := t.cells
-		t.cells = make([]uint64, max(v.expected*11/8, len(old)*3/2)+8)
+		t.cells = make([]uint64, max(v.expected*vertexBytes/8, len(old)*3/2)+8)
 		for _, cell := range old {
 			if cell != 0 {
 				*t.cell(cell &^ presenceMask) = cell

@@ -23,6 +23,7 @@ type worker struct {
 	tally  *Tally
 	window window
 	unread []*slot
+	rivals []*item
 	// cells and warmed serve warmEnds, whose reads must not be optimised away.
 	cells  []*uint64
 	warmed uint64
