@@ -1,0 +1,105 @@
+package simulation
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first history")
+	histories = flag.Uint64("histories", 1500, "how many histories to run")
+	faultList = flag.String("faults", "all", "all, none, or some of: "+strings.Join(allFaults, ","))
+	without   = flag.String("without", "", "fields of sourceSpec to leave out of every job, such as Add,When")
+	failures  = flag.Int("failures", 3, "how many failures to shrink and print; the rest are only listed")
+)
+
+func TestHistories(t *testing.T) {
+	faults := chosenFaults(t)
+	dir := filepath.Join(scratch(t), "state")
+	failed := map[string][]uint64{}
+	shown := 0
+	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
+		h := generate(seed, faults)
+		leaveOut(t, &h.Job)
+		err := play(t.Context(), h, dir, nil)
+		if err == nil {
+			continue
+		}
+		broken, ok := errors.AsType[*violation](err)
+		if !ok {
+			t.Fatalf("seed %d: %v\n%s", seed, err, h.Job.yaml())
+		}
+		failed[broken.kind] = append(failed[broken.kind], seed)
+		if shown++; shown <= *failures {
+			t.Errorf("seed %d, shrunk:\n%s", seed, explain(t, h, dir, broken))
+		}
+	}
+	for kind, seeds := range failed {
+		t.Errorf("%s in %d of %d histories, first %v", kind, len(seeds), *histories, seeds[:min(len(seeds), 40)])
+	}
+}
+
+func chosenFaults(t *testing.T) []string {
+	switch *faultList {
+	case "all":
+		return allFaults
+	case "none":
+		return nil
+	}
+	kinds := strings.Split(*faultList, ",")
+	for _, kind := range kinds {
+		if !slices.Contains(allFaults, kind) {
+			t.Fatalf("there is no fault %q, only %q", kind, allFaults)
+		}
+	}
+	return kinds
+}
+
+func leaveOut(t *testing.T, j *jobSpec) {
+	for name := range strings.FieldsFuncSeq(*without, func(r rune) bool { return r == ',' }) {
+		for i := range j.Sources {
+			feature := reflect.ValueOf(&j.Sources[i]).Elem().FieldByName(name)
+			if !feature.IsValid() {
+				t.Fatalf("sourceSpec has no field %q", name)
+			}
+			feature.SetZero()
+		}
+	}
+	j.normalize()
+}
+
+// scratch returns a folder for state and spills, in memory if the machine can.
+func scratch(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "idemgraph-simulation")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Setenv("TMPDIR", dir)
+	return dir
+}
+
+// explain shrinks a failing history and tells its story.
+func explain(t *testing.T, h *history, dir string, first *violation) string {
+	var story string
+	shrink(h, func(h *history) bool {
+		var told strings.Builder
+		broken, ok := errors.AsType[*violation](play(t.Context(), h, dir, &told))
+		if ok = ok && broken.kind == first.kind; ok {
+			story = told.String() + broken.Error()
+		}
+		return ok
+	})
+	return cmp.Or(story, "it did not fail again: "+first.Error())
+}
