@@ -1,6 +1,7 @@
 package idemgraph_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -150,7 +151,7 @@ func TestLibraryAndJobFileGiveOneGraph(t *testing.T) {
 func TestComputedIDsAreTheStoredOnes(t *testing.T) {
 	for _, vid := range []idemgraph.VID{"", idemgraph.VIDHash128, idemgraph.VIDKey} {
 		inScratch(t)
-		write(t, "shop.yaml", shopJob+"vid: "+string(vid))
+		write(t, "shop.yaml", fmt.Sprintf("%svid: %s", shopJob, cmp.Or(vid, idemgraph.VIDHash)))
 		job := shop()
 		job.VID = vid
 		apply(t, job)
