@@ -24,9 +24,13 @@ func (w *worker) weigh(s *slot) (applied int) {
 	for i := range s.parts {
 		p := &s.parts[i]
 		var err error
+		if s.buried != nil && len(p.steps) > 0 {
+			p.steps = slices.DeleteFunc(p.steps, func(step model.Row) bool { return len(p.rule.Latest) > 0 && !p.rule.newerThan(step, s.buried) })
+			p.fold()
+		}
 		switch {
-		case s.buried != nil && p.kind == put && p.fate != blanking && !s.outlives():
-			p.fate = stale
+		case s.buried != nil && p.kind == put && p.fate != blanking && !s.outlives(p):
+			p.fate = buried
 		case s.exists:
 			if p.fate, err = p.fateOf(s.stored); err != nil {
 				w.reject(p.item, 0, err.Error())
@@ -45,8 +49,12 @@ func (w *worker) weigh(s *slot) (applied int) {
 	return applied
 }
 
-// outlives reports whether the key has a version that is newer than its tombstone.
-func (s *slot) outlives() bool {
+// outlives reports whether a part is newer than the key's tombstone or, if it has
+// no version, whether the key has one that is.
+func (s *slot) outlives(p *part) bool {
+	if len(p.rule.Latest) > 0 {
+		return p.rule.newerThan(p.values, s.buried)
+	}
 	return slices.ContainsFunc(s.parts, func(p part) bool {
 		return p.rule.newerThan(p.values, s.buried) || s.exists && p.rule.newerThan(s.stored, s.buried)
 	})

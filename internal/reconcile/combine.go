@@ -21,6 +21,8 @@ const (
 	blanking
 	// stale is older than what is stored.
 	stale
+	// buried is no newer than the key's tombstone.
+	buried
 	// declined is kept out by `write: create` or `when`.
 	declined
 	// unmatched is an update of a row that does not exist.
@@ -56,22 +58,27 @@ func (w *worker) newPart(winner *item, rivals []*item) part {
 			})
 		}
 	}
-	values := winner.row.Values(nil, len(w.label.Columns))
 	for _, it := range rivals {
-		if it.kind != put {
-			continue
-		}
-		for _, m := range p.rule.Merges {
-			values[m.Column] = extreme(m.Op, values[m.Column], it.row.At(m.Column))
-		}
-		if p.rule.adds {
+		if it.kind == put {
 			p.steps = append(p.steps, it.row)
 		}
 	}
 	slices.SortFunc(p.steps, func(a, b model.Row) int { return bytes.Compare(a, b) })
 	p.steps = slices.CompactFunc(p.steps, func(a, b model.Row) bool { return bytes.Equal(a, b) })
-	p.values = model.Row(nil).AppendAll(values)
+	p.fold()
 	return p
+}
+
+// fold sets each prop with `merge: max` or `min` to the extreme of the steps.
+func (p *part) fold() {
+	values := p.values.Values(nil, len(p.rule.label.Columns))
+	for _, m := range p.rule.Merges {
+		values[m.Column] = p.row.At(m.Column)
+		for _, step := range p.steps {
+			values[m.Column] = extreme(m.Op, values[m.Column], step.At(m.Column))
+		}
+	}
+	p.values = model.Row(nil).AppendAll(values)
 }
 
 // extreme returns the higher or lower value, or a for a sum. Null never wins.
@@ -134,8 +141,8 @@ func (r *rule) compareVersions(a, b model.Row) int {
 func (p *part) fateOf(stored model.Row) (fate, error) {
 	rule := p.rule
 	switch {
-	case p.fate == blanking:
-		return blanking, nil
+	case p.fate == blanking || p.fate == buried:
+		return p.fate, nil
 	case rule.compareVersions(p.values, stored) < 0 && !rule.versionless(p.item):
 		return stale, nil
 	case p.kind == put && rule.label.agrees(p.values, stored, false):

@@ -58,11 +58,11 @@ func (w *worker) decideScope(s *slot) {
 
 // decideEdge plans an edge.
 func (w *worker) decideEdge(s *slot) {
+	// A link that dangles is one that its record does not have.
+	lostLink := false
 	if s.verdict == wanted && s.absent != [2]bool{} && !w.admitDangling(s) {
-		// A link that dangles is one that its record does not have.
-		if s.verdict, s.parts = untouched, nil; s.scope != nil && !slices.ContainsFunc(s.scope.owners, (*rule).top) {
-			s.verdict = unmentioned
-		}
+		lostLink = !s.best().rule.top()
+		s.verdict, s.parts = untouched, nil
 	}
 	last := w.pass.depth == w.label.lastDepth()
 	if s.verdict != unmentioned || last {
@@ -71,7 +71,7 @@ func (w *worker) decideEdge(s *slot) {
 	applied := w.weigh(s)
 	written := true
 	switch {
-	case s.verdict == wanted && (applied > 0 || !w.endIsGone(w.label, s.key)):
+	case s.verdict == wanted:
 		step := write.PutEdges
 		if w.pass.depth > 0 {
 			step = write.PutOwningEdges
@@ -82,7 +82,7 @@ func (w *worker) decideEdge(s *slot) {
 		w.erase(s, write.DeleteEdges)
 	case s.verdict == unmentioned && s.scope != nil && s.scope.exact:
 		written = w.disown(s)
-	case w.endIsGone(w.label, s.key):
+	case lostLink || w.endIsGone(w.label, s.key):
 		w.erase(s, write.DeleteEdges)
 	case s.verdict == unmentioned && w.label.sweeps(w.pass.depth) && !w.ownerMet(s):
 		written = w.sweepEdge(s, w.label.Hold)

@@ -42,6 +42,24 @@ func (s *slot) end(side int) model.ID {
 	return s.key.Dst
 }
 
+// postpone passes an edge on to waitStream if a stub could still save it from
+// dangling.
+func (w *worker) postpone(s *slot) bool {
+	waits := false
+	for i := range s.items {
+		if rule := &w.rules[s.items[i].rule]; s.items[i].kind == put {
+			if rule.Dangling == mapping.StubDangling {
+				return false
+			}
+			waits = waits || rule.needsEnds() && (w.presenceOf(rule.endTags(0), s.key.Src) != present || w.presenceOf(rule.endTags(1), s.key.Dst) != present)
+		}
+	}
+	for i := 0; waits && i < len(s.items); i++ {
+		w.emit(waitStream, w.label.Index, s.key, &s.items[i])
+	}
+	return waits
+}
+
 // findEnds marks the ends of the window's wanted edges that the graph will not have.
 func (w *worker) findEnds(ctx context.Context) error {
 	w.warmEnds()

@@ -97,8 +97,7 @@ func (w *worker) readRows(ctx context.Context) error {
 	return w.Target.Get(ctx, w.label.readable, keys, visit)
 }
 
-// readTombstones looks up the keys that might be coming back from the dead, or
-// dying again.
+// readTombstones looks up the keys that are about to change.
 func (w *worker) readTombstones(ctx context.Context) error {
 	if !w.label.versioned || !w.label.Tombstones || w.pass.stubs {
 		return nil
@@ -106,8 +105,8 @@ func (w *worker) readTombstones(ctx context.Context) error {
 	var keys [][]byte
 	var slots []*slot
 	for i := range w.window.slots {
-		// A stub may stand where a deleted record was, so a row proves nothing.
-		if s := &w.window.slots[i]; len(s.parts) > 0 && !s.same && (!s.exists || s.verdict == unwanted || w.label.stubbed) {
+		// A row proves nothing: it may be a stub, or one whose delete was cut short.
+		if s := &w.window.slots[i]; len(s.parts) > 0 && !s.same {
 			keys, slots = append(keys, s.encoded), append(slots, s)
 		}
 	}

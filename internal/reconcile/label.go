@@ -186,6 +186,21 @@ func (l *label) stream(depth int) stream {
 	return vertexStream(depth)
 }
 
+// waitsForStubs reports whether some of the label's edges need ends that only
+// other edges make.
+func (r *Run) waitsForStubs(l *label) bool {
+	return slices.ContainsFunc(l.rules, func(rule *rule) bool {
+		return rule.needsEnds() && slices.ContainsFunc(slices.Concat(rule.endTags(0), rule.endTags(1)), func(tag *mapping.Label) bool {
+			return r.labels[tag.Index].stubbed
+		})
+	})
+}
+
+// needsEnds reports whether the rule's edges ask for their ends without making them.
+func (r *rule) needsEnds() bool {
+	return r.Dangling == mapping.RejectDangling || r.Dangling == mapping.CountDangling
+}
+
 // endsAt reports whether the job's edges of this label have the tag on that side.
 func (l *label) endsAt(side int, tag *label) bool {
 	return slices.ContainsFunc(l.rules, func(r *rule) bool { return slices.Contains(r.endTags(side), tag.Label) })

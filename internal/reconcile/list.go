@@ -24,7 +24,7 @@ func (r *Run) listSweptLabels(ctx context.Context) error {
 		if len(depths) == 0 {
 			depths = []int{0}
 		}
-		err := r.Target.Scan(ctx, l.readable, 0, func(key model.Key, row model.Row) error {
+		err := r.Target.Scan(ctx, l.readable, func(key model.Key, row model.Row) error {
 			for _, depth := range depths {
 				w.emit(l.stream(depth), l.Index, key, &item{kind: stored, row: row})
 			}

@@ -13,7 +13,8 @@ import (
 // pass is one merge of a stream with the ledger.
 type pass struct {
 	depth int
-	stubs bool
+	// stubs and waited mark the passes of stubStream and waitStream.
+	stubs, waited bool
 	// rank decides between passes that write a ledger entry for one key: the stub
 	// pass has the last word, and otherwise the earliest.
 	rank   int
@@ -45,13 +46,21 @@ func (r *Run) edgePass(depth int) func(context.Context) error {
 }
 
 func (r *Run) stubPass(ctx context.Context) error {
-	p := &pass{stubs: true}
+	return r.runPass(ctx, stubStream, r.itemsOnly(&pass{stubs: true}, func(l *label) bool { return l.stubbed }))
+}
+
+func (r *Run) waitPass(ctx context.Context) error {
+	return r.runPass(ctx, waitStream, r.itemsOnly(&pass{waited: true}, r.waitsForStubs))
+}
+
+// itemsOnly has a pass visit only the keys that have items.
+func (r *Run) itemsOnly(p *pass, takesPart func(*label) bool) *pass {
 	for _, l := range r.labels {
-		if l.stubbed {
+		if takesPart(l) {
 			p.labels, p.visitsAll = append(p.labels, l), append(p.visitsAll, false)
 		}
 	}
-	return r.runPass(ctx, stubStream, p)
+	return p
 }
 
 func (r *Run) newPass(depth int, edges bool) *pass {
@@ -104,6 +113,7 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 	}
 	w.label, w.tally = l, &w.tallies[l.Index]
 	w.have.Open(w.Ledger, l.Name, w.bucket)
+	waits := !w.pass.waited && w.waitsForStubs(l)
 	var within *scope
 	for {
 		wanted, had := wants.on(l), w.have.Head
@@ -137,7 +147,9 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 			} else if within != nil && !within.covers(s.encoded) {
 				within = nil
 			}
-			s.scope = within
+			if s.scope = within; waits && w.postpone(s) {
+				w.window.dropLast()
+			}
 		}
 		if w.window.full() {
 			if err := w.judge(ctx); err != nil {

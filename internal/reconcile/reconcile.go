@@ -10,7 +10,8 @@
 //  2. For each depth, the edges that own children, and then the children. A
 //     removed edge takes its child along.
 //  3. All other edges, whose ends are known by now.
-//  4. Stubs for the ends that are missing.
+//  4. Stubs for the ends that are missing, and then the edges that make no stubs
+//     but may end at one.
 //
 // Within a pass, buckets are merged in parallel.
 package reconcile
@@ -161,7 +162,7 @@ func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, e
 	for depth := 1; depth <= r.depth; depth++ {
 		stages = append(stages, r.edgePass(depth), r.vertexPass(depth))
 	}
-	stages = append(stages, r.resolveAliases, r.listEdgesOfGone, r.edgePass(0), r.stubPass, r.checkHalves, r.checkClaims)
+	stages = append(stages, r.resolveAliases, r.listEdgesOfGone, r.edgePass(0), r.stubPass, r.waitPass, r.checkHalves, r.checkClaims)
 	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
 			return nil, nil, err

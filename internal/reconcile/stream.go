@@ -12,6 +12,8 @@ type stream int
 const (
 	// stubStream holds the stubs wanted, and the deletes that a stub may cancel.
 	stubStream stream = iota
+	// waitStream holds the edges whose ends may yet be made as stubs for others.
+	waitStream
 	// aliasStream holds the edges whose ends have yet to be found `by` a field.
 	aliasStream
 	// goneStream holds the deleted vertices whose edges must be looked up.

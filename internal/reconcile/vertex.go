@@ -190,7 +190,7 @@ func (w *worker) passOn(s *slot) {
 
 // restraintOfKept returns what a part that was not applied still revokes.
 func (w *worker) restraintOfKept(s *slot, p *part) restraint {
-	if p.fate == stale {
+	if p.fate == stale || p.fate == buried {
 		return nil
 	}
 	given := w.accessOf(s, p)
@@ -316,7 +316,7 @@ func (w *worker) decideStub(s *slot) {
 	op := write.Op{Step: write.PutVertices, Mode: target.Create, Row: s.row, At: s.best().at}
 	after := ledger.Entry{State: ledger.Present, Check: s.best().check, Print: s.print}
 	w.claimID(s)
-	w.visitHalves(s.key.Src)
+	w.track(s, present)
 	switch {
 	case deleting && !s.same && (!s.seen || s.doubted() || !w.label.agrees(s.row, s.stored, true)):
 		// The record goes, and leaves the stub that a clean load would make.

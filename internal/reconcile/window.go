@@ -64,7 +64,7 @@ type part struct {
 	rule *rule
 	// values is the item's row, with the extremes of all its class under `merge`.
 	values model.Row
-	// steps are the distinct rows that `merge: add` sums.
+	// steps are the distinct rows of the class, if it has `merge`.
 	steps []model.Row
 	// fate is set once the stored row has had its say.
 	fate fate
@@ -112,6 +112,8 @@ func (w *window) addPart(s *slot, p part) {
 	w.parts = append(w.parts, p)
 	s.parts = w.parts[len(w.parts)-len(s.parts)-1:]
 }
+
+func (w *window) dropLast() { w.slots = w.slots[:len(w.slots)-1] }
 
 func (w *window) full() bool { return len(w.slots) >= windowSlots || w.bytes >= windowBytes }
 
