@@ -98,7 +98,7 @@ sources:
 
 const shopOrders = `{"region":"eu:west","number":7,"updated":"2026-03-02T09:20:00.5Z","day":"2026-03-02","seen":1772443200,"wait":"PT1H30M0.000002S","share":0.1,"total":1e21,"paid":true,` +
 	`"origin":"192.0.2.1","extra":{"a":1,"b":2},"raw":[true],"Note":"\"é\"\n","buyer":42,"topics":["x"," y "],"lines":[{"sku":"S1","position":2,"count":-3}],` +
-	`"parcels":[{"code":"P","scans":[null,{"place":"Oslo"}]},{"code":"P"}],"gift":[{"place":"box"}],"owner":"ann","teams":["ops"],"open":true}
+	`"parcels":[{"code":"P","scans":[null,null,{"place":"Oslo"}]},{"code":"P"}],"gift":[{"place":"box"}],"owner":"ann","teams":["ops"],"open":true}
 {"region":"us","number":0,"updated":"2026-01-01","wait":"0s","share":0,"paid":false,"Note":""}
 {"region":"us","number":1,"updated":"2026-01-01","void":true}
 `
@@ -112,7 +112,7 @@ func shop() idemgraph.Job {
 			Share: 0.1, Total: new(1e21), Paid: true, Origin: netip.MustParseAddr("192.0.2.1"),
 			Extra: map[string]int{"b": 2, "a": 1}, Raw: json.RawMessage("[true]"), Note: "\"é\"\n", Secret: "unread",
 			Buyer: 42, Topics: []string{"x", " y "}, Lines: []line{{"S1", 2, -3}},
-			Parcels: []parcel{{"P", []*scan{nil, {"Oslo"}}}, {Code: "P"}}, Gift: &scan{"box"},
+			Parcels: []parcel{{"P", []*scan{nil, nil, {"Oslo"}}}, {Code: "P"}}, Gift: &scan{"box"},
 			Owner: "ann", Teams: []string{"ops"}, Open: true,
 		},
 		order{Region: "us", audited: newYear},
@@ -160,7 +160,7 @@ func TestComputedIDsAreTheStoredOnes(t *testing.T) {
 		for _, want := range []string{
 			fmt.Sprintf(`"Order","vid":%q`, vid.ID("Order", "eu:west", "7")),
 			fmt.Sprintf(`"Parcel","vid":%q`, vid.ID("Parcel", idemgraph.ChildKey(parcel, 1))),
-			fmt.Sprintf(`"Scan","vid":%q`, vid.ID("Scan", idemgraph.ChildKey(parcel, 1))),
+			fmt.Sprintf(`"Scan","vid":%q`, vid.ID("Scan", idemgraph.ChildKey(parcel, 2))),
 			fmt.Sprintf(`"src":%q,"dst":%q,"rank":%d`, vid.ID("Buyer", "42"), vid.ID("Order", "us", "0"), idemgraph.Rank("spring")),
 		} {
 			if !strings.Contains(graph, want) {
