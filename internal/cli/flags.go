@@ -65,6 +65,15 @@ func (a *app) addPathFlags(cmd *cobra.Command) {
 // addLoadFlags adds the flags of the subcommands that read the sources.
 func (a *app) addLoadFlags(cmd *cobra.Command) {
 	a.addPathFlags(cmd)
+	a.addRejectFlags(cmd)
+	f := cmd.Flags()
+	f.BoolVar(&a.engine.AllowDeletes, "allow-deletes", false, "let a mirror delete much of a label, or delete on its first run")
+	f.BoolVar(&a.engine.Rekey, "rekey", false, "after a change to how ids are made, write the new ids and delete the old")
+	f.BoolVar(&a.engine.Adopt, "adopt", false, "load into a tag whose rows have other ids than this job makes")
+}
+
+// addRejectFlags adds the flags that say what becomes of rejects.
+func (a *app) addRejectFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&a.engine.RejectsFile, "rejects", "", "write rejected records to `FILE` (default: in the state folder)")
 	f.Func("max-rejects", "go on with up to `N` rejects (default: 100 or 5% of a source, but not all of it)", func(text string) error {
@@ -75,9 +84,6 @@ func (a *app) addLoadFlags(cmd *cobra.Command) {
 		a.engine.MaxRejects = &n
 		return nil
 	})
-	f.BoolVar(&a.engine.AllowDeletes, "allow-deletes", false, "let a mirror delete much of a label, or delete on its first run")
-	f.BoolVar(&a.engine.Rekey, "rekey", false, "after a change to how ids are made, write the new ids and delete the old")
-	f.BoolVar(&a.engine.Adopt, "adopt", false, "load into a tag whose rows have other ids than this job makes")
 }
 
 // addApplyFlags adds the flags of apply, which plan takes too.

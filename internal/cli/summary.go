@@ -44,7 +44,7 @@ func (a *app) show(w wording, err error) error {
 	var paragraphs [][]string
 	if err == nil {
 		totals := slices.Concat([]string{recordsLine(r.Records)}, rejectsNote(r), notes(r), []string{w.verdict(r)})
-		paragraphs = [][]string{labelTable(r, w), examples(r, w.changes), totals}
+		paragraphs = [][]string{labelTable(r, w), degrees(r), examples(r, w.changes), totals}
 	} else {
 		paragraphs = [][]string{examples(r, false), rejectsNote(r)}
 	}

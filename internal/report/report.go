@@ -33,6 +33,8 @@ type Report struct {
 
 	// Differences is set by verify and check.
 	Differences *Differences `json:"differences,omitempty"`
+	// Degrees is set by check: the vertices with the most edges, highest first.
+	Degrees []Degree `json:"degrees,omitempty"`
 	// Examples holds the first few changes, differences and rejects of each kind.
 	Examples []Example `json:"examples,omitempty"`
 	// Guards holds the message of each guard that stops, or would stop, the run.
@@ -113,6 +115,17 @@ type Differences struct {
 // Left is how many differences the graph still has.
 func (d *Differences) Left() int64 {
 	return d.Missing + d.Different + d.Extra + d.HalfEdges + d.Indexes + d.Counts - d.Repaired
+}
+
+// Degree counts a vertex's edges of one type and direction.
+type Degree struct {
+	VID string `json:"vid"`
+	// Key is the vertex's key as the edges' records spell it, if they do.
+	Key  string `json:"key,omitempty"`
+	Edge string `json:"edge"`
+	// Direction is "out" or "in".
+	Direction string `json:"direction"`
+	Edges     int64  `json:"edges"`
 }
 
 // Example is one change, difference or reject.
