@@ -47,7 +47,7 @@ func compareLabels(a, b *model.Label) int {
 
 func collect(ctx context.Context, t target.Target, space model.Space, label *model.Label, w *extsort.Writer) error {
 	var order, encoded, entry []byte
-	err := t.Scan(ctx, label, 0, func(key model.Key, row model.Row) error {
+	err := t.Scan(ctx, label, func(key model.Key, row model.Row) error {
 		order = appendOrder(order[:0], space, key)
 		encoded = model.AppendKey(encoded[:0], key)
 		entry = append(model.AppendBytes(entry[:0], encoded), row...)

@@ -17,8 +17,8 @@ import (
 // stutter scans everything twice, as a retried read may.
 type stutter struct{ target.Target }
 
-func (s stutter) Scan(ctx context.Context, label *model.Label, limit int, visit target.Visit) error {
-	return errors.Join(s.Target.Scan(ctx, label, limit, visit), s.Target.Scan(ctx, label, limit, visit))
+func (s stutter) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
+	return errors.Join(s.Target.Scan(ctx, label, visit), s.Target.Scan(ctx, label, visit))
 }
 
 func dumpOf(t *testing.T, space model.Space, batches ...target.Batch) (text string, spilled bool) {

@@ -42,12 +42,9 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 		case !l.Exists:
 			s.Empty = true
 		case r.fresh[i] && (r.Remember == Ledger || r.Remember == MarkerOnly && (r.firstRun(l) || merge.Facts(i) > probeFacts)):
-			group.Go(func() error {
-				s.Empty = true
-				return r.graph.Scan(ctx, &model.Label{Name: l.Name, Edge: l.Edge}, 1, func(model.Key, model.Row) error {
-					s.Empty = false
-					return nil
-				})
+			group.Go(func() (err error) {
+				s.Empty, err = r.graph.Empty(ctx, &model.Label{Name: l.Name, Edge: l.Edge})
+				return err
 			})
 		}
 	}

@@ -114,7 +114,7 @@ func (r *run) count(ctx context.Context, labels []*model.Label) (counts map[stri
 		}
 		counts = map[string]int64{}
 		for i := 0; i < len(labels) && err == nil; i++ {
-			err = r.Target.Scan(ctx, labels[i], 0, func(model.Key, model.Row) error {
+			err = r.Target.Scan(ctx, labels[i], func(model.Key, model.Row) error {
 				counts[labels[i].Name]++
 				return nil
 			})

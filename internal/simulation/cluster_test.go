@@ -181,8 +181,8 @@ func (c *connection) Edges(ctx context.Context, l *model.Label, ids []model.ID, 
 	return c.read(func() error { return c.Memory.Edges(ctx, l, ids, side, visit) })
 }
 
-func (c *connection) Scan(ctx context.Context, l *model.Label, limit int, visit target.Visit) error {
-	return c.read(func() error { return c.Memory.Scan(ctx, l, limit, visit) })
+func (c *connection) Scan(ctx context.Context, l *model.Label, visit target.Visit) error {
+	return c.read(func() error { return c.Memory.Scan(ctx, l, visit) })
 }
 
 // loseTail makes the partitions of a lostTail fault forget what followed it.

@@ -83,11 +83,11 @@ func (n names) observe(ctx context.Context, t target.Target) (sides [2]graph, er
 		switch {
 		case l.Name == model.MarkerTag:
 		case l.Edge:
-			if err = t.Scan(ctx, l, 0, into(sides[target.Out])); err == nil {
+			if err = t.Scan(ctx, l, into(sides[target.Out])); err == nil {
 				err = t.Edges(ctx, l, ids, target.In, into(sides[target.In]))
 			}
 		default:
-			err = t.Scan(ctx, l, 0, into(sides[:]...))
+			err = t.Scan(ctx, l, into(sides[:]...))
 		}
 		if err != nil {
 			break

@@ -94,6 +94,14 @@ func (t retrying) Edges(ctx context.Context, label *model.Label, ids []model.ID,
 	return t.do(ctx, func() error { return t.Target.Edges(ctx, label, ids, side, visit) })
 }
 
-func (t retrying) Scan(ctx context.Context, label *model.Label, limit int, visit Visit) error {
-	return t.do(ctx, func() error { return t.Target.Scan(ctx, label, limit, visit) })
+func (t retrying) Scan(ctx context.Context, label *model.Label, visit Visit) error {
+	return t.do(ctx, func() error { return t.Target.Scan(ctx, label, visit) })
+}
+
+func (t retrying) Empty(ctx context.Context, label *model.Label) (empty bool, err error) {
+	err = t.do(ctx, func() error {
+		empty, err = t.Target.Empty(ctx, label)
+		return err
+	})
+	return empty, err
 }

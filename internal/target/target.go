@@ -38,9 +38,13 @@ type Target interface {
 	// distinct vertices, as stored on that side. Keys keep their direction.
 	Edges(ctx context.Context, label *model.Label, ids []model.ID, side Side, visit Visit) error
 
-	// Scan visits a label's rows in any order, all of them if limit is 0. It
-	// ends with an *UnlistedError if there are rows that it cannot reach.
-	Scan(ctx context.Context, label *model.Label, limit int, visit Visit) error
+	// Scan visits all of a label's rows, in any order. A label that it cannot
+	// list whole is refused, perhaps after some visits.
+	Scan(ctx context.Context, label *model.Label, visit Visit) error
+
+	// Empty reports whether the label has no rows. Unlike Scan it is cheap for a
+	// label of any size, and refuses none.
+	Empty(ctx context.Context, label *model.Label) (bool, error)
 
 	Close() error
 }

@@ -86,8 +86,8 @@ func (f fixture) write(label *model.Label, mode target.Mode, changes ...target.C
 }
 
 // scan returns the rows that Scan visits, as spell gives them.
-func (f fixture) scan(label *model.Label, limit int) (rows []string, err error) {
-	err = f.tgt.Scan(f.Context(), label, limit, func(key model.Key, row model.Row) error {
+func (f fixture) scan(label *model.Label) (rows []string, err error) {
+	err = f.tgt.Scan(f.Context(), label, func(key model.Key, row model.Row) error {
 		rows = append(rows, spell(label, target.Change{Key: key, Row: row})...)
 		return nil
 	})
@@ -96,7 +96,7 @@ func (f fixture) scan(label *model.Label, limit int) (rows []string, err error) 
 
 func (f fixture) holds(label *model.Label, want ...target.Change) {
 	f.Helper()
-	got, err := f.scan(label, 0)
+	got, err := f.scan(label)
 	must(f.T, err)
 	sameLines(f.T, got, spell(label, want...))
 }

@@ -2,7 +2,6 @@ package nebula
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"math"
@@ -158,18 +157,14 @@ func (c *indexCheck) compare(ctx context.Context, repair bool, report func(targe
 	})
 }
 
-// scan visits the rows that LOOKUP ought to find, as far as they can be listed.
+// scan visits the rows that LOOKUP ought to find.
 func (c *indexCheck) scan(ctx context.Context, visit target.Visit) error {
-	err := c.Scan(ctx, c.indexed, 0, func(key model.Key, row model.Row) error {
+	return c.Scan(ctx, c.indexed, func(key model.Key, row model.Row) error {
 		if v := row.At(0); c.filtered && (!v.Given() || v.Form == model.Real && math.IsNaN(v.Float())) {
 			return nil
 		}
 		return visit(key, row)
 	})
-	if _, partial := errors.AsType[*target.UnlistedError](err); partial {
-		return nil
-	}
-	return err
 }
 
 // findStale reads the index and marks the rows found. LOOKUP mostly takes values

@@ -2,7 +2,6 @@ package nebula
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -21,7 +20,7 @@ import (
 //   - It passes filters on to storaged for edges only. So edges are listed in
 //     slices, by a hash of their source, and a tag in one request.
 //   - Naming the label twice keeps it off the indexes, which may be incomplete.
-//   - It drops an edge whose far end is no vertex.
+//   - It drops an edge whose far end is no vertex. search.go finds those.
 
 // listingLimits bound what a listing asks of graphd.
 type listingLimits struct {
@@ -32,68 +31,74 @@ type listingLimits struct {
 	// sample is the share of the edges, 1 in a power of two, from which their
 	// number is estimated.
 	sample int
+	// searchRows is how many rows storaged may read in all, to find the edges that
+	// MATCH drops.
+	searchRows int
 }
 
-var defaultListing = listingLimits{vertices: 4_000_000, edges: 16_000_000, sliceEdges: 1_200_000, sample: 1024}
-
-var errEnough = errors.New("enough rows")
+var defaultListing = listingLimits{vertices: 4_000_000, edges: 16_000_000, sliceEdges: 1_200_000, sample: 1024, searchRows: 100_000_000}
 
 // Scan implements target.Target. It refuses a label that is too large to list.
-// An edge neither of whose ends is a vertex is out of graphd's reach; if there
-// are any, the error is a *target.UnlistedError.
-func (t *Target) Scan(ctx context.Context, label *model.Label, limit int, visit target.Visit) error {
-	space, err := t.Space(ctx)
+func (t *Target) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
+	l, err := t.list(ctx, label, visit)
 	if err != nil {
 		return err
 	}
-	l := &listing{Target: t, ids: space.Space, label: label}
-	l.visit = func(key model.Key, row model.Row) error {
-		if err := visit(key, row); err != nil {
-			return err
-		}
-		if l.visited++; l.visited == limit {
-			return errEnough
-		}
-		return nil
-	}
 	if label.Edge {
-		err = l.edges(ctx, limit)
-	} else {
-		err = l.vertices(ctx, limit)
+		return l.edges(ctx)
 	}
-	if errors.Is(err, errEnough) {
-		return nil
+	return l.vertices(ctx)
+}
+
+// Empty implements target.Target.
+func (t *Target) Empty(ctx context.Context, label *model.Label) (bool, error) {
+	l, err := t.list(ctx, label, nil)
+	if err != nil {
+		return false, err
 	}
-	return err
+	match := l.matchVertices()
+	if label.Edge {
+		match = l.matchEdges(target.Out)
+	}
+	found, err := l.profile(ctx, match+" RETURN 1 LIMIT 1", nil)
+	return err == nil && found.scanned == 0, err
 }
 
 // listing is one run of Scan.
 type listing struct {
 	*Target
-	ids     model.Space
-	label   *model.Label
-	visit   target.Visit
+	ids   model.Space
+	label *model.Label
+	visit target.Visit
+	// visited counts the edges visited, and degrees counts them by source.
 	visited int
+	degrees map[string]int
 }
 
-func (l *listing) vertices(ctx context.Context, limit int) error {
-	match := fmt.Sprintf("MATCH (v:%[1]s:%[1]s)", QuoteName(l.label.Name))
-	if limit == 0 {
-		if _, err := l.measure(ctx, match, l.listing.vertices, l.listing.vertices); err != nil {
-			return err
-		}
+func (t *Target) list(ctx context.Context, label *model.Label, visit target.Visit) (*listing, error) {
+	space, err := t.Space(ctx)
+	if err != nil {
+		return nil, err
 	}
-	wanted := l.listing.vertices + 1
-	if limit > 0 {
-		wanted = min(wanted, limit)
+	return &listing{Target: t, ids: space.Space, label: label, visit: visit, degrees: map[string]int{}}, nil
+}
+
+func (l *listing) matchVertices() string {
+	return fmt.Sprintf("MATCH (v:%[1]s:%[1]s)", QuoteName(l.label.Name))
+}
+
+func (l *listing) vertices(ctx context.Context) error {
+	match := l.matchVertices()
+	if _, err := l.measure(ctx, match, l.listing.vertices, l.listing.vertices); err != nil {
+		return err
 	}
-	keys := make([]model.Key, 0, min(wanted, target.ReadKeys))
+	keys := make([]model.Key, 0, target.ReadKeys)
 	read := func() error {
 		defer func() { keys = keys[:0] }()
 		return l.Get(ctx, l.label, keys, l.visit)
 	}
 	listed := 0
-	_, err := l.profile(ctx, fmt.Sprintf("%s RETURN id(v) LIMIT %d", match, wanted), func(row []model.Value) error {
+	_, err := l.profile(ctx, fmt.Sprintf("%s RETURN id(v) LIMIT %d", match, l.listing.vertices+1), func(row []model.Value) error {
 		if listed++; listed > l.listing.vertices {
 			return l.tooLarge(l.listing.vertices)
 		}

@@ -25,46 +25,31 @@ func halves(wholes ...slice) []slice {
 	return parts
 }
 
-// idSet holds the sources whose edges have been visited.
-type idSet map[string]struct{}
-
-func (l *listing) edges(ctx context.Context, limit int) error {
-	done := idSet{}
-	if limit > 0 {
-		// Nearly always the first edges that storaged meets are enough.
-		sources, found, err := l.findSources(ctx, slice{}, target.Out, min(limit, l.listing.sliceEdges), done)
-		if err == nil {
-			err = l.readFrom(ctx, sources, done)
-		}
-		if err != nil || found.scanned < min(limit, l.listing.sliceEdges) && found.kept == found.scanned {
-			return err
-		}
-	}
+func (l *listing) edges(ctx context.Context) error {
 	pending, err := l.planSlices(ctx)
 	if err != nil {
 		return err
 	}
-	var total profile
+	stored, dropped := 0, false
 	for len(pending) > 0 {
 		next := pending[0]
-		found, tooMany, err := l.readSlice(ctx, next, done)
+		found, tooMany, err := l.readSlice(ctx, next)
 		if err != nil {
 			return err
 		}
 		if pending = pending[1:]; tooMany {
 			pending = append(halves(next), pending...)
 		}
-		total.scanned, total.kept = total.scanned+found.scanned, total.kept+found.kept
-		if total.scanned > l.listing.edges || next.mask >= maxSlices {
+		if stored += found.scanned; stored > l.listing.edges || next.mask >= maxSlices {
 			return l.tooLarge(l.listing.edges)
 		}
-		if limit == 0 {
-			clear(done) // No source is in two slices.
+		dropped = dropped || found.kept < found.scanned
+		if !l.searchable(stored) {
+			clear(l.degrees) // No source is in two slices, so only a search needs them.
 		}
 	}
-	if total.kept < total.scanned && l.visited < total.scanned {
-		return &target.UnlistedError{Label: l.label.Name, Rows: total.scanned - l.visited,
-			Cause: "graphd cannot list an edge neither of whose ends is a vertex; use --via storage"}
+	if dropped && l.visited < stored {
+		return l.search(ctx, stored)
 	}
 	return nil
 }
@@ -92,25 +77,25 @@ func (l *listing) planSlices(ctx context.Context) ([]slice, error) {
 }
 
 // readSlice visits the edges of a slice, or none of them if they are too many.
-func (l *listing) readSlice(ctx context.Context, s slice, done idSet) (found profile, tooMany bool, err error) {
+func (l *listing) readSlice(ctx context.Context, s slice) (found profile, tooMany bool, err error) {
 	ceiling := 2 * l.listing.sliceEdges
-	sources, found, err := l.findSources(ctx, s, target.Out, ceiling, done)
+	sources, found, err := l.findSources(ctx, s, target.Out, ceiling)
 	if err != nil || found.scanned >= ceiling {
 		return profile{}, err == nil, err
 	}
-	if err := l.readFrom(ctx, sources, done); err != nil || found.kept == found.scanned {
+	if err := l.readFrom(ctx, sources); err != nil || found.kept == found.scanned {
 		return found, false, err
 	}
 	// Some edges end in no vertex. Their incoming sides lead back to their sources.
-	if sources, _, err = l.findSources(ctx, s, target.In, ceiling, done); err != nil {
+	if sources, _, err = l.findSources(ctx, s, target.In, ceiling); err != nil {
 		return found, false, err
 	}
-	return found, false, l.readFrom(ctx, sources, done)
+	return found, false, l.readFrom(ctx, sources)
 }
 
-// findSources returns the sources, less those that are done, of at most limit
+// findSources returns the sources, less those visited, of at most limit
 // edges of a slice as stored on one side.
-func (l *listing) findSources(ctx context.Context, s slice, side target.Side, limit int, done idSet) ([]model.ID, profile, error) {
+func (l *listing) findSources(ctx context.Context, s slice, side target.Side, limit int) ([]model.ID, profile, error) {
 	match := l.matchEdges(side)
 	if s.mask != 0 {
 		source := "_src"
@@ -123,7 +108,7 @@ func (l *listing) findSources(ctx context.Context, s slice, side target.Side, li
 	statement := fmt.Sprintf("%s WITH src(e) AS source LIMIT %d RETURN DISTINCT source", match, limit)
 	found, err := l.profile(ctx, statement, func(row []model.Value) error {
 		id := storedID(nil, l.ids, row[0])
-		if _, seen := done[string(id)]; !seen {
+		if _, seen := l.degrees[string(id)]; !seen {
 			sources = append(sources, id)
 		}
 		return nil
@@ -131,12 +116,19 @@ func (l *listing) findSources(ctx context.Context, s slice, side target.Side, li
 	return sources, found, err
 }
 
-func (l *listing) readFrom(ctx context.Context, sources []model.ID, done idSet) error {
-	for _, id := range sources {
-		done[string(id)] = struct{}{}
-	}
-	for ids := range slices.Chunk(sources, target.ReadKeys) {
-		if err := l.Edges(ctx, l.label, ids, target.Out, l.visit); err != nil {
+// readFrom visits the edges of sources, none of which has been visited.
+func (l *listing) readFrom(ctx context.Context, sources []model.ID) error {
+	return l.edgesAt(ctx, l.label, sources, target.Out, func(key model.Key, row model.Row) error {
+		l.visited++
+		l.degrees[string(key.Src)]++
+		return l.visit(key, row)
+	})
+}
+
+// edgesAt is Edges for any number of vertices.
+func (l *listing) edgesAt(ctx context.Context, label *model.Label, ids []model.ID, side target.Side, visit target.Visit) error {
+	for some := range slices.Chunk(ids, target.ReadKeys) {
+		if err := l.Edges(ctx, label, some, side, visit); err != nil {
 			return err
 		}
 	}

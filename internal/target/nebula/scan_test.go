@@ -1,10 +1,11 @@
 package nebula
 
 import (
-	"errors"
 	"fmt"
+	"math"
 	"testing"
 
+	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
 )
@@ -29,31 +30,52 @@ func TestListingIsCutIntoSlicesAndBounded(t *testing.T) {
 		f.holds(link, edges...)
 
 		f.tgt.listing = listingLimits{vertices: 199, edges: 599, sliceEdges: 40, sample: sample}
-		_, err := f.scan(thing, 0)
+		_, err := f.scan(thing)
 		wantRefusal(t, err, "199", "--via storage")
-		_, err = f.scan(link, 0)
+		_, err = f.scan(link)
 		wantRefusal(t, err, "599", "--via storage")
 	}
 }
 
-func TestEdgesBetweenNoVerticesAreCounted(t *testing.T) {
+func TestEdgesBetweenNoVerticesAreFound(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, nebulatest.Shared(t))
-	unlisted := func(limit int, reached ...target.Change) {
-		t.Helper()
-		got, err := f.scan(link, limit)
-		sameLines(t, got, spell(link, reached...))
-		if partial, ok := errors.AsType[*target.UnlistedError](err); !ok || partial.Rows != 2 {
-			t.Errorf("got %v, want 2 unlisted rows", err)
+	var edges []target.Change
+	for _, key := range []string{
+		// These are connected with the vertex a, and in a ring.
+		"p>a", "p>q", "q>r", "s>r", "x>y", "y>z", "z>x",
+		// Each of these stands alone, some with a source that another starts with.
+		">0", "ab>1", "abc>2", "abcd>3", "Zürich>4", "\xff\xff>5", "\x01\"\\\n>6", "loop>loop",
+		"0123456789abcdef>7", "0123456789abcdee>8", "f9e8d7c6b5a40000>9", "f9e8d7c6b5a40xyz>10",
+	} {
+		edges = append(edges, change(key, null, num(len(edges))))
+	}
+	f.write(link, target.Insert, edges...)
+	f.holds(link, edges...)
+	f.write(thing, target.Insert, change("a"))
+	f.holds(link, edges...)
+
+	for _, scans := range []int{scansPerID - 1, 2 * scansPerID} {
+		f.tgt.listing.searchRows = scans * (len(edges) + scanOverhead)
+		_, err := f.scan(link)
+		wantRefusal(t, err, "neither of whose ends is a vertex", "--via storage")
+		if empty, err := f.tgt.Empty(t.Context(), link); empty || err != nil {
+			t.Errorf("Empty gives %t, %v", empty, err)
 		}
 	}
-	f.write(link, target.Insert, change("x>y"), change("y>z"))
-	unlisted(1)
+}
 
-	// One edge that can be reached leads to all the edges of its source.
-	reached := []target.Change{change("p>a"), change("p>q")}
-	f.write(thing, target.Insert, change("a"))
-	f.write(link, target.Insert, reached...)
-	unlisted(0, reached...)
-	unlisted(3, reached...)
+func TestEdgesBetweenNoNumberedVerticesAreFound(t *testing.T) {
+	t.Parallel()
+	space := nebulatest.Shared(t).AbsentSpace(t)
+	f := fixture{t, open(t, space.URL), space}
+	must(t, f.tgt.Prepare(t.Context(), model.Space{IntIDs: true, Partitions: nebulatest.Partitions}, []*model.Label{link}))
+	var edges []target.Change
+	for i, source := range []int64{math.MinInt64, -guessCount, -1, 0, 1, guessCount, 0x1234_5678_9abc_def0, math.MaxInt64} {
+		edge := change("", null, num(i))
+		edge.Key = model.Key{Src: model.AppendIntID(nil, source), Dst: model.AppendIntID(nil, int64(100+i))}
+		edges = append(edges, edge)
+	}
+	f.write(link, target.Insert, edges...)
+	f.holds(link, edges...)
 }

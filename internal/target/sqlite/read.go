@@ -1,9 +1,7 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -72,11 +70,13 @@ func (t *Target) Edges(ctx context.Context, label *model.Label, ids []model.ID, 
 }
 
 // Scan implements target.Target.
-func (t *Target) Scan(ctx context.Context, label *model.Label, limit int, visit target.Visit) error {
-	const noLimit = -1
-	return t.read(ctx, label, visit, func(r *reader) error {
-		return r.session.query(fmt.Sprintf("%s LIMIT %d", r.where("1"), cmp.Or(limit, noLimit)), r.emit)
-	})
+func (t *Target) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
+	return t.read(ctx, label, visit, func(r *reader) error { return r.session.query(r.where("1"), r.emit) })
+}
+
+// Empty implements target.Target.
+func (t *Target) Empty(ctx context.Context, label *model.Label) (bool, error) {
+	return target.EmptyByScan(ctx, t, label)
 }
 
 // Count implements target.Counter.

@@ -82,7 +82,7 @@ func (f file) shows(sql string, want ...string) {
 func (f file) reads(l *model.Label, want ...string) {
 	f.Helper()
 	var got []string
-	f.must(f.Scan(f.Context(), l, 0, func(key model.Key, row model.Row) error {
+	f.must(f.Scan(f.Context(), l, func(key model.Key, row model.Row) error {
 		line := slices.Clone(key.Src)
 		for i, c := range l.Columns {
 			line = value.AppendJSON(append(line, ' '), c.Type, row.At(i))

@@ -103,8 +103,8 @@ func takeBack(batch *target.Batch) {
 // anchors is the tag that makes vertices of the sources of edges.
 var anchors = &model.Label{Name: "anchors"}
 
-// anchor lets Scan reach rows: a target may leave an edge unlisted when neither
-// of its ends is a vertex.
+// anchor keeps Scan quick: a target may have to search for an edge neither of
+// whose ends is a vertex.
 func (g graph) anchor(l *model.Label, rows []target.Change) {
 	g.Helper()
 	if !l.Edge || len(rows) == 0 {
@@ -121,7 +121,12 @@ func (g graph) anchor(l *model.Label, rows []target.Change) {
 func (g graph) holds(l *model.Label, want ...target.Change) {
 	g.Helper()
 	g.anchor(l, want)
-	g.reads("Scan", want, func(visit target.Visit) error { return g.target.Scan(g.Context(), l, 0, visit) })
+	empty, err := g.target.Empty(g.Context(), l)
+	g.must("Empty", err)
+	if empty != (len(want) == 0) {
+		g.Errorf("Empty is %t for %s, which has %d rows", empty, l.Name, len(want))
+	}
+	g.reads("Scan", want, func(visit target.Visit) error { return g.target.Scan(g.Context(), l, visit) })
 
 	// The first few keys are asked for whether they should exist or not.
 	asked := slices.Clone(want)

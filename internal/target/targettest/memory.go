@@ -251,14 +251,15 @@ func (m *Memory) Edges(ctx context.Context, label *model.Label, ids []model.ID, 
 }
 
 // Scan implements target.Target. It lists edges by their Out halves.
-func (m *Memory) Scan(ctx context.Context, label *model.Label, limit int, visit target.Visit) error {
+func (m *Memory) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
 	return m.read(ctx, label, target.Out, visit, func(rows map[string]model.Row) []string {
-		keys := slices.Sorted(maps.Keys(rows))
-		if limit > 0 {
-			return keys[:min(limit, len(keys))]
-		}
-		return keys
+		return slices.Sorted(maps.Keys(rows))
 	})
+}
+
+// Empty implements target.Target.
+func (m *Memory) Empty(ctx context.Context, label *model.Label) (bool, error) {
+	return target.EmptyByScan(ctx, m, label)
 }
 
 // read visits the rows that choose names, with no lock held. It wipes each row

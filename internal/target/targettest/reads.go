@@ -87,25 +87,11 @@ func checkReads(g graph, l *model.Label) {
 		keys, ids = append(keys, g.key(l, n)), append(ids, g.id(n))
 	}
 	g.write(l, target.Insert, rows...)
-	g.anchor(l, rows)
 
-	for _, limit := range []int{1, 7, 20, 21} {
-		unseen, visits := map[string]bool{}, 0
-		for _, r := range rows {
-			unseen[spellRow(g.space, r.Key, r.Row)] = true
-		}
-		g.must("Scan", g.target.Scan(g.Context(), l, limit, func(key model.Key, row model.Row) error {
-			visits++
-			delete(unseen, spellRow(g.space, key, row))
-			return nil
-		}))
-		if want, seen := min(limit, len(rows)), len(rows)-len(unseen); visits != want || seen != want {
-			g.Errorf("Scan with limit %d made %d visits to %d stored rows, want %d", limit, visits, seen, want)
-		}
-	}
-
+	// No end of these edges is a vertex.
+	g.reads("Scan", rows, func(visit target.Visit) error { return g.target.Scan(g.Context(), l, visit) })
 	g.reads("Get of no keys", nil, func(visit target.Visit) error { return g.target.Get(g.Context(), l, nil, visit) })
-	g.stops("Scan", func(visit target.Visit) error { return g.target.Scan(g.Context(), l, 0, visit) })
+	g.stops("Scan", func(visit target.Visit) error { return g.target.Scan(g.Context(), l, visit) })
 	g.stops("Get", func(visit target.Visit) error { return g.target.Get(g.Context(), l, keys, visit) })
 	if l.Edge {
 		g.stops("Edges", func(visit target.Visit) error { return g.target.Edges(g.Context(), l, ids, target.In, visit) })

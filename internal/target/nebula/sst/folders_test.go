@@ -106,7 +106,7 @@ func TestWhatIsHeldBack(t *testing.T) {
 	key := model.Key{Src: model.ID("a"), Dst: model.ID("b")}
 	stored := func() (names []string) {
 		for _, label := range schema.Labels {
-			must(t, tgt.Scan(t.Context(), label, 0, func(model.Key, model.Row) error { names = append(names, label.Name); return nil }))
+			must(t, tgt.Scan(t.Context(), label, func(model.Key, model.Row) error { names = append(names, label.Name); return nil }))
 		}
 		slices.Sort(names)
 		return names

@@ -26,7 +26,7 @@ var errEnough = errors.New("enough rows")
 
 // Scan implements target.Target. It pages with storaged's cursors, so a label
 // may be of any size.
-func (t *Target) Scan(ctx context.Context, label *model.Label, limit int, visit target.Visit) error {
+func (t *Target) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
 	p, err := t.project(ctx, label, target.Out)
 	if err != nil {
 		return err
@@ -34,13 +34,9 @@ func (t *Target) Scan(ctx context.Context, label *model.Label, limit int, visit 
 	// The scanners fetch pages at the same time, and take turns to decode them.
 	var turn sync.Mutex
 	var stopped error
-	visited := 0
-	counted := func(key model.Key, row model.Row) error {
+	untilStopped := func(key model.Key, row model.Row) error {
 		if stopped == nil {
 			stopped = visit(key, row)
-		}
-		if visited++; stopped == nil && visited == limit {
-			stopped = errEnough
 		}
 		return stopped
 	}
@@ -49,7 +45,7 @@ func (t *Target) Scan(ctx context.Context, label *model.Label, limit int, visit 
 	var group errgroup.Group
 	for range scanners {
 		group.Go(func() error {
-			pages := pager{projection: p, turn: &turn, rows: firstPageRows, visit: counted}
+			pages := pager{projection: p, turn: &turn, rows: firstPageRows, visit: untilStopped}
 			for part := int(lastPart.Add(1)); part <= p.Space.Partitions && !failed.Load(); part = int(lastPart.Add(1)) {
 				if err := t.page(ctx, &pages, part, nil); err != nil {
 					failed.Store(true)
@@ -59,10 +55,12 @@ func (t *Target) Scan(ctx context.Context, label *model.Label, limit int, visit 
 			return nil
 		})
 	}
-	if err := group.Wait(); !errors.Is(err, errEnough) {
-		return err
-	}
-	return nil
+	return group.Wait()
+}
+
+// Empty implements target.Target.
+func (t *Target) Empty(ctx context.Context, label *model.Label) (bool, error) {
+	return target.EmptyByScan(ctx, t, label)
 }
 
 // scanHub visits the halves at one vertex, which lie together in its partition.

@@ -60,7 +60,7 @@ func write(ctx context.Context, tgt target.Target, label *model.Label, mode targ
 func scanKeys(t *testing.T, tgt target.Target, label *model.Label) []string {
 	t.Helper()
 	var keys []string
-	must(t, tgt.Scan(t.Context(), label, 0, func(key model.Key, _ model.Row) error {
+	must(t, tgt.Scan(t.Context(), label, func(key model.Key, _ model.Row) error {
 		keys = append(keys, model.Space{}.FormatKey(key))
 		return nil
 	}))
@@ -156,7 +156,7 @@ func TestRolesOverTLS(t *testing.T) {
 			t.Errorf("a guest's Stage on %T gave %v, want a refusal", stager, err)
 		}
 	}
-	err = as("nobody").Scan(t.Context(), tag, 0, func(model.Key, model.Row) error { return nil })
+	err = as("nobody").Scan(t.Context(), tag, func(model.Key, model.Row) error { return nil })
 	if !errors.Is(err, model.ErrRefused) {
 		t.Errorf("a read with no role gave %v, want a refusal", err)
 	}
