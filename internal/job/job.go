@@ -25,6 +25,8 @@ type Job struct {
 	TLS *TLS `yaml:"tls,omitempty" expand:"late"`
 	// VID is how keys become ids.
 	VID VID `yaml:"vid,omitempty"`
+	// Adopt lets the job add to tags that have rows with other ids, as --adopt does.
+	Adopt bool `yaml:"adopt,omitempty"`
 	// Zone is the default for times that name no zone.
 	Zone string `yaml:"zone,omitempty"`
 	// Space shapes a space that has to be created.
@@ -84,6 +86,9 @@ type Hooks struct {
 	Before []Hook `yaml:"before,omitempty"`
 	// After run in order once the load has ended.
 	After []Hook `yaml:"after,omitempty"`
+	// Patience is how long a statement is tried again while its failure may pass,
+	// as when the space that it uses is new. By default it is tried once.
+	Patience time.Duration `yaml:"patience,omitempty"`
 }
 
 // Hook is some requests and a pause.

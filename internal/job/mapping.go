@@ -191,6 +191,10 @@ type Value struct {
 	Field string `yaml:"field,omitempty"`
 	// Expr computes the value instead.
 	Expr string `yaml:"expr,omitempty" expand:"late"`
+	// Template joins constants and fields instead, as in person_{id}.
+	Template string `yaml:"template,omitempty"`
+	// Hash replaces the text of Field or Template by what nGQL's hash() gives.
+	Hash bool `yaml:"hash,omitempty"`
 	// Format is strftime, unix, unix_ms, unix_us or unix_days; or ngql, for
 	// values of any type that are spelt as NebulaGraph reads them.
 	Format string `yaml:"format,omitempty"`

@@ -33,7 +33,7 @@ func Compile(j *job.Job, schema *model.Schema) (*Program, error) {
 		c.source(i)
 	}
 	// Each step needs the columns that all the mappings add.
-	for _, step := range []func(){c.resolveUntagged, c.finishRows, c.typeFormulas, c.bindConditions, c.checkRequired, c.checkOwners, c.digest} {
+	for _, step := range []func(){c.resolveUntagged, c.finishRows, c.watchTemplates, c.typeFormulas, c.bindConditions, c.checkRequired, c.checkOwners, c.digest} {
 		if c.err != nil {
 			break
 		}

@@ -151,8 +151,8 @@ func (c *compiler) aliases(at site, p *plan, props job.Props) {
 		from := job.Value{Field: name}
 		// A prop may give the name to a position, or to a computed value.
 		for _, prop := range props {
-			if prop.Name == name && (prop.Field != "" || prop.Expr != "" && !strings.Contains(prop.Expr, name)) {
-				from = job.Value{Field: prop.Field, Expr: prop.Expr, Line: prop.Line}
+			if prop.Name == name && (prop.Field != "" || prop.Template != "" || prop.Expr != "" && !strings.Contains(prop.Expr, name)) {
+				from = job.Value{Field: prop.Field, Expr: prop.Expr, Template: prop.Template, Hash: prop.Hash, Line: prop.Line}
 			}
 		}
 		p.aliases = append(p.aliases, aliasPlan{aliasPrefix(p.Label.Name, name), c.reader(at, "by", from, nil)})

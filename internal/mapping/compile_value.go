@@ -23,7 +23,7 @@ func (c *compiler) props(at site, row *rowPlan, props job.Props, owner *plan) {
 		if spec.Type == "" {
 			c.refuse(at.line, "the prop %s has no type: add one, such as `type: string`", prop.Name)
 		}
-		if spec.Field == "" && spec.Expr == "" {
+		if spec.Field == "" && spec.Expr == "" && spec.Template == "" {
 			spec.Field = prop.Name
 		}
 		column, checked := c.column(at.line, row.label, prop.Name, c.parseType(at.line, spec.Type), spec.Format == value.FormatNGQL)
@@ -83,6 +83,12 @@ func (c *compiler) reader(at site, role string, spec job.Value, t *model.Type) *
 	switch {
 	case spec.Field != "" && spec.Expr != "":
 		c.refuse(at.line, "%s has both `field` and `expr`: keep one", role)
+	case spec.Template != "" && spec.Field+spec.Expr != "":
+		c.refuse(at.line, "%s has `template` beside `field` or `expr`: keep one", role)
+	case spec.Hash && spec.Expr != "":
+		c.refuse(at.line, "%s has both `hash` and `expr`: call hash() in the expression", role)
+	case spec.Template != "" || spec.Hash && spec.Field != "":
+		r.template = c.template(at, role, spec)
 	case spec.Expr != "":
 		r.formula = c.formula(at, role, spec.Expr)
 	case spec.Field == "":
@@ -121,7 +127,8 @@ func (c *compiler) parser(at site, r *reader, spec job.Value, t model.Type) valu
 		return options
 	}
 	r.emptyIsText = spec.Format == value.FormatNGQL && value.IsText(t.Kind)
-	if r.otherwise != nil {
+	// NebulaGraph's own tools fail only the rows that need a bad default.
+	if r.otherwise != nil && spec.Format != value.FormatNGQL {
 		if _, err := r.parser.Parse(r.otherwise.Text, value.Cell); err != nil {
 			c.refuse(at.line, "%s: the default %q %w", r.subject, *spec.Default, err)
 		}
@@ -158,7 +165,7 @@ func (c *compiler) typeFormulas() {
 				kind := r.parser.Type().Kind
 				return r.field.same(in.field) && !value.IsText(kind) && kind != model.JSON
 			})
-			if typed >= 0 {
+			if typed >= 0 && !in.asText {
 				f.inputs[i].typed = c.typed[typed]
 			}
 		}

@@ -1,9 +1,11 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/expression"
@@ -25,7 +27,12 @@ type formula struct {
 type input struct {
 	field *field
 	typed *reader
+	// asText is true for a field that is reached through textField.
+	asText bool
 }
+
+// textField is the record with each value as it was written.
+const textField = "$text"
 
 // formula returns nil for an empty text.
 func (c *compiler) formula(at site, role, text string) *formula {
@@ -40,7 +47,11 @@ func (c *compiler) formula(at site, role, text string) *formula {
 	// An expression may have a default for what a record lacks, even in a key.
 	at.vital = false
 	for _, name := range e.Fields {
-		f.inputs = append(f.inputs, input{field: c.field(at, name)})
+		head, rest, _ := strings.Cut(name, ".")
+		if head == textField {
+			name = cmp.Or(rest, itemField)
+		}
+		f.inputs = append(f.inputs, input{field: c.field(at, name), asText: head == textField})
 	}
 	c.formulas = append(c.formulas, f)
 	return f
@@ -65,6 +76,9 @@ type recordEnv struct {
 func (e *recordEnv) Field(i int) (any, error) {
 	m, in := e.mapper, e.formula.inputs[i]
 	node := m.lookup(in.field)
+	if in.asText {
+		return textOfNode(node), nil
+	}
 	if r := in.typed; r != nil && (node.Kind == source.Cell || node.Kind == source.String && value.IsNumber(r.parser.Type().Kind)) {
 		v, err := m.parse(r, r.marked(node))
 		return operandOf(r.parser.Type(), v), err

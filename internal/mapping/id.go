@@ -21,7 +21,7 @@ type tagKey struct {
 }
 
 // ID returns the id of a tag's vertex. values has one entry for each part of the
-// key, spelt as in the source; for an `expr` it is the result. A child takes its
+// key, spelt as in the source; for a computed part it is the result. A child takes its
 // parent's values and then its position or its own key, or else one value that
 // is its whole key, such as T1#0.
 func (p *Program) ID(tag string, values []string) (model.ID, error) {

@@ -39,6 +39,9 @@ type Mapper struct {
 	// parts and names are scratch for one key and for one list of grantees.
 	parts [][]byte
 	names []source.Node
+	// composed is the last value of a template, and the others are its scratch.
+	composed            source.Node
+	joined, ingredients []byte
 }
 
 // scope is a record, or the current item of an `each`.
@@ -82,6 +85,9 @@ func (m *Mapper) Map(rec *source.Record) ([]Fact, error) {
 		} else {
 			m.topEach(p, rec)
 		}
+	}
+	if rec.Tombstone || rec.Only != nil {
+		m.narrow(rec)
 	}
 	if rec.Err != nil {
 		// What can be made out of a broken record says nothing about the job.
@@ -289,6 +295,9 @@ func (m *Mapper) identify(p *plan, f *Fact) error {
 // name gives a vertex or a child its identity.
 func (m *Mapper) name(p *plan, f *Fact, name []byte) (err error) {
 	f.Name, f.Check = name, p.namespace.Check(name)
+	if p.watched {
+		f.Check = p.namespace.Check(m.ingredients)
+	}
 	f.Key.Src, err = m.id(p.namespace, p.key, name)
 	return err
 }

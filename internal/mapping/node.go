@@ -83,6 +83,19 @@ func operandOfNode(node *source.Node) any {
 	}
 }
 
+// textOfNode gives a scalar as it was written, a null as the empty text, and a
+// row or other collection as a list of such texts.
+func textOfNode(node *source.Node) any {
+	if isScalar(node) {
+		return string(node.Text)
+	}
+	list := make([]any, len(node.Items))
+	for i := range list {
+		list[i] = textOfNode(&node.Items[i])
+	}
+	return list
+}
+
 // nodeOf spells the result of an expression as a typed source would, so that it
 // is checked like any other value.
 func nodeOf(result any) (source.Node, error) {

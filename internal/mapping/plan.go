@@ -33,6 +33,8 @@ type plan struct {
 	namespace *identity.Namespace
 	from, to  *endPlan
 	rank      *reader
+	// watched is true if a vertex's key collides when its template's fields differ.
+	watched bool
 
 	row             rowPlan
 	aliases         []aliasPlan

@@ -17,9 +17,10 @@ type reader struct {
 	subject string
 	recipe  string
 
-	// One of field and formula is set. plain is a field with nothing below.
+	// One of field, formula and template is set. plain is a field with nothing below.
 	field     *field
 	formula   *formula
+	template  *template
 	plain     bool
 	nulls     []string
 	fallback  []*field
@@ -45,13 +46,9 @@ func (m *Mapper) node(r *reader) (*source.Node, error) {
 	if r.plain {
 		return m.lookup(r.field), nil
 	}
-	var node *source.Node
-	if r.formula == nil {
-		node = m.lookup(r.field)
-	} else if computed, err := m.eval(r.formula); err != nil {
+	node, err := m.firstChoice(r)
+	if err != nil {
 		return nil, err
-	} else {
-		node = &computed
 	}
 	node = r.marked(node)
 	for i := 0; i < len(r.fallback) && node.Kind == source.Null; i++ {
@@ -61,6 +58,19 @@ func (m *Mapper) node(r *reader) (*source.Node, error) {
 		return r.otherwise, nil
 	}
 	return node, nil
+}
+
+// firstChoice returns the value before nulls, fallback and default apply.
+func (m *Mapper) firstChoice(r *reader) (*source.Node, error) {
+	switch {
+	case r.field != nil:
+		return m.lookup(r.field), nil
+	case r.template != nil:
+		return m.compose(r)
+	default:
+		computed, err := m.eval(r.formula)
+		return &computed, err
+	}
 }
 
 // marked applies the reader's own idea of null.
@@ -236,7 +246,7 @@ func (m *Mapper) id(namespace *identity.Namespace, key keyReader, text []byte) (
 func (m *Mapper) row(plan *rowPlan) (model.Row, error) {
 	start := len(m.rows)
 	for _, cell := range plan.cells {
-		if cell != nil && cell.plain && m.appendSound(cell) {
+		if cell != nil && cell.field != nil && m.appendSound(cell) {
 			continue
 		}
 		var v model.Value
@@ -253,11 +263,11 @@ func (m *Mapper) row(plan *rowPlan) (model.Row, error) {
 	return slices.Clip(m.rows[start:]), nil
 }
 
-// appendSound is a short cut for the usual value, a sound one in a plain field.
+// appendSound is a short cut for the usual value, a sound one in a field.
 // Passing a Value up through value and parse costs more than parsing it.
 func (m *Mapper) appendSound(r *reader) bool {
 	node := m.lookup(r.field)
-	if node.Kind == source.Null || !isScalar(node) {
+	if node.Kind == source.Null || !isScalar(node) || r.nulls != nil && r.marked(node) == null {
 		return false
 	}
 	if r.parser.Type().Kind == model.String {

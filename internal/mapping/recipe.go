@@ -62,6 +62,10 @@ func partRecipe(spec job.Value, r *reader, o value.Options) string {
 		variables := sha256.Sum256(fmt.Appendf(nil, "%q", r.formula.Variables))
 		add(len(r.formula.Variables) > 0, "with variables %x", variables[:4])
 	}
+	if spec.Template != "" {
+		words[0] = fmt.Sprintf("template %q", spec.Template)
+	}
+	add(spec.Hash, "hashed")
 	// A whole number or a text is spelt alike in every size, unless it is cut.
 	kind := o.Type.Kind
 	add(value.IsInteger(kind), "as int")
