@@ -30,6 +30,9 @@ type Connect struct {
 	// HostKey is the SSH server's fingerprint, as in SHA256:..., and replaces
 	// KnownHosts.
 	HostKey string `yaml:"host_key,omitempty"`
+	// AcceptUnknownHost trusts a server that KnownHosts does not list. One that it
+	// lists with another key is still refused.
+	AcceptUnknownHost bool `yaml:"accept_unknown_host,omitempty"`
 
 	// SASL is Kafka's mechanism: plain, scram-sha-256 or scram-sha-512.
 	SASL string `yaml:"sasl,omitempty"`

@@ -55,10 +55,18 @@ type Chunk struct {
 	Decode func(visit func(*Record) error) error
 }
 
+// Finder is a Source that can tell that its input is there without reading it.
+type Finder interface {
+	// Find returns the error with which Read would fail for want of input.
+	Find(ctx context.Context) error
+}
+
 // Header describes the rows of one file.
 type Header struct {
 	// Names may repeat. They are nil when cells are known only by position.
 	Names []string
+	// Skipped are the cells of a header row whose names are not used.
+	Skipped []string
 	// Width is the number of cells in a sound row.
 	Width int
 	// Delimiter is what parts the cells, or 0: a hint for reading "1,5".

@@ -15,6 +15,9 @@ import (
 var errRepeatedHeader = errors.New("the row holds the names of the columns: " +
 	"remove it, or leave out `header:` if it is the file's own header")
 
+var errBelowTitle = errors.New("the row that was skipped as the header is a title, " +
+	"so this one may be the header or a record: remove the title")
+
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // decode visits the records of a block.
@@ -35,6 +38,9 @@ func (l *layout) decode(block text.Block, visit func(*source.Record) error) erro
 		}
 		if l.repeatsHeader(s.cells) {
 			s.err = errRepeatedHeader
+		}
+		if line == l.belowTitle {
+			s.err = errBelowTitle
 		}
 		if !valid && !utf8.Valid(block.Text[pos:s.end]) {
 			dropInvalid(s.cells)

@@ -25,6 +25,8 @@ type layout struct {
 	// namedCells reach the last name, headerCells is the header as written, and
 	// usualCells is what most rows have.
 	namedCells, headerCells, usualCells int
+	// belowTitle is the line of what may be the header or the first record, or 0.
+	belowTitle int64
 }
 
 // readLayout works out the layout, and leaves the window at the first record.
@@ -77,6 +79,12 @@ func (s *sample) layout(file string, opts source.Options) (*layout, error) {
 		}
 		header.Names = table.Names(s.rows[s.header:])
 		header.Width, shape.namedCells, shape.headerCells = len(header.Names), row.Width(), len(row.Cells)
+	}
+	if opts.SkipHeader && !opts.Header.InFile() {
+		header.Skipped = s.rows[0].Cells
+	}
+	if opts.SkipHeader && opts.Header.Positional && s.rows[0].Width() == 1 && len(s.rows[0].Cells) < header.Width {
+		shape.belowTitle = s.rows[slices.IndexFunc(s.rows, func(row table.Row) bool { return len(row.Cells) == header.Width })].Line
 	}
 	if header.Width > source.MaxColumns {
 		return nil, model.Refusef("%s has more columns than the limit of %d: check its format and delimiter", file, source.MaxColumns)

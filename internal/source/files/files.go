@@ -71,11 +71,15 @@ func (f *fileSet) Read(ctx context.Context, _ string, emit func(*source.Chunk) e
 		return source.Summary{}, err
 	}
 	var summary source.Summary
+	var order columnOrder
 	proofs := make([]string, len(objects))
 	for i, object := range objects {
 		empty := true
 		proofs[i], err = f.readObject(ctx, object, func(chunk *source.Chunk) error {
 			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := order.check(chunk); err != nil {
 				return err
 			}
 			empty = false
@@ -109,6 +113,12 @@ func (f *fileSet) Size(ctx context.Context) int64 {
 		total += object.Size
 	}
 	return total
+}
+
+// Find implements source.Finder.
+func (f *fileSet) Find(ctx context.Context) error {
+	_, err := f.list(ctx)
+	return err
 }
 
 // list returns the objects in the order of their names. There is at least one.

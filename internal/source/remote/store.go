@@ -70,8 +70,9 @@ func Open(opts source.Options, dir string, newStore StoreMaker) (source.Source, 
 	return struct {
 		source.Source
 		source.Sizer
+		source.Finder
 		io.Closer
-	}{set, set.(source.Sizer), store}, nil
+	}{set, set.(source.Sizer), set.(source.Finder), store}, nil
 }
 
 // List implements files.Store. The pattern is the one that NewStore was given.

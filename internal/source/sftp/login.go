@@ -134,6 +134,9 @@ func hostKeyCheck(address remote.Address, host string) (ssh.HostKeyCallback, []s
 			return nil
 		}
 		if unknown, ok := errors.AsType[*knownhosts.KeyError](err); ok && len(unknown.Want) == 0 {
+			if address.AcceptUnknownHost {
+				return nil
+			}
 			return model.Refusef("the server's host key %s is not known: if its owner confirms it, "+
 				"give it as connect.host_key or add it to known_hosts", ssh.FingerprintSHA256(key))
 		}
