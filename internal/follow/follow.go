@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -179,7 +180,14 @@ func (r *run) commit(ctx context.Context, f *feed) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	return f.commit(ctx)
+	err := f.commit(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the broker did not answer in %v", commitTimeout)
+	}
+	if err != nil {
+		return fmt.Errorf("the graph has the last batch, but its position is not saved, so it will be read again: %w", err)
+	}
+	return nil
 }
 
 func (r *run) publish() {

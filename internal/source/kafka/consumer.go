@@ -46,10 +46,11 @@ type consumer struct {
 // Join implements stream.Broker.
 func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer, error) {
 	c := &consumer{topic: b.topic}
-	if err := c.measure(ctx, b.options); err != nil {
+	options, err := b.reach(func(options []kgo.Opt) error { return c.measure(ctx, options) })
+	if err != nil {
 		return nil, classify(err)
 	}
-	options := slices.Concat(b.options, []kgo.Opt{
+	options = slices.Concat(options, []kgo.Opt{
 		kgo.ConsumeTopics(b.topic),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),

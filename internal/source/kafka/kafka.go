@@ -25,6 +25,8 @@ type broker struct {
 	topic string
 	// options are those that connect.
 	options []kgo.Opt
+	// mechanisms are the logins to try, if any.
+	mechanisms []sasl.Mechanism
 }
 
 // New returns the way to kafka://USER:PASSWORD@HOST:PORT,HOST:PORT/TOPIC. The
@@ -48,10 +50,27 @@ func New(address remote.Address) (stream.Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &broker{topic: address.Path, options: append(options, kgo.SASL(mechanisms...))}, nil
+	return &broker{topic: address.Path, options: options, mechanisms: mechanisms}, nil
 }
 
-// mechanismsOf returns those to offer. The first that the broker has is used.
+// reach runs probe with each login until the broker knows one, and returns the
+// options that got in. A broker hangs up on a mechanism that it does not have.
+func (b *broker) reach(probe func([]kgo.Opt) error) ([]kgo.Opt, error) {
+	if len(b.mechanisms) == 0 {
+		return b.options, probe(b.options)
+	}
+	var options []kgo.Opt
+	var err error
+	for _, mechanism := range b.mechanisms {
+		options = append(slices.Clip(b.options), kgo.SASL(mechanism))
+		if err = probe(options); !errors.Is(err, kerr.UnsupportedSaslMechanism) {
+			break
+		}
+	}
+	return options, err
+}
+
+// mechanismsOf returns those that suit the credentials, the safest first.
 func mechanismsOf(address remote.Address) ([]sasl.Mechanism, error) {
 	if address.Token != "" {
 		return []sasl.Mechanism{oauth.Auth{Token: address.Token}.AsMechanism()}, nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -45,7 +46,6 @@ func (b *broker) clientOptions() (pulsar.ClientOptions, error) {
 		URL:               "pulsar://" + strings.Join(a.Hosts("6650"), ","),
 		ConnectionTimeout: remote.DialTimeout,
 		OperationTimeout:  operationTimeout,
-		Logger:            log.DefaultNopLogger(),
 		MetricsRegisterer: prometheus.NewRegistry(),
 	}
 	var err error
@@ -81,6 +81,9 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 	if err != nil {
 		return nil, err
 	}
+	ctx, deny := context.WithCancelCause(ctx)
+	defer deny(nil)
+	options.Logger = log.NewLoggerWithSlog(slog.New(denialWatch{deny}))
 	subscription := pulsar.ConsumerOptions{
 		Topic:                       b.topic,
 		SubscriptionName:            cmp.Or(m.Group, "idemgraph-"+rand.Text()),
@@ -120,7 +123,7 @@ func await(ctx context.Context, call func() error) error {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 }
 

@@ -128,3 +128,9 @@ func startSQLite(t *testing.T) server {
 }
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// StartPostgres is for the tests that load a graph, which cannot be in this package.
+func StartPostgres(t *testing.T) (url string, exec func(statements string)) {
+	s := startPostgres(t)
+	return s.url, s.session(t)
+}
