@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,13 +17,21 @@ import (
 
 // commands are what scripts can use besides testscript's own.
 var commands = map[string]func(*testscript.TestScript, bool, []string){
-	"exits":  positive(exits),
-	"report": positive(checkReport),
-	"holds":  positive(holds),
-	"append": positive(appendText),
-	"repeat": positive(repeat),
-	"query":  positive(runQuery),
-	"await":  positive(await),
+	"exits":      positive(exits),
+	"report":     positive(checkReport),
+	"holds":      positive(holds),
+	"graph":      positive(checkGraph),
+	"save":       positive(saveDump),
+	"expect":     positive(expect),
+	"dataset":    positive(useDataset),
+	"orderlines": positive(editOrderLines),
+	"lines":      positive(writeLines),
+	"replace":    positive(replaceText),
+	"example":    positive(copyExample),
+	"append":     positive(appendText),
+	"repeat":     positive(repeat),
+	"query":      positive(runQuery),
+	"await":      positive(await),
 }
 
 func positive(run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
@@ -63,15 +72,44 @@ func checkReport(ts *testscript.TestScript, args []string) {
 	}
 }
 
-// holds JOB FILE compares the whole dump of a job with a file.
-func holds(ts *testscript.TestScript, args []string) {
-	ts.Check(ts.Exec("idemgraph", "dump", args[0]))
-	got, want := strings.SplitAfter(ts.ReadFile("stdout"), "\n"), strings.SplitAfter(ts.ReadFile(args[1]), "\n")
-	for i := range min(len(got), len(want)) {
-		if got[i] != want[i] {
-			ts.Fatalf("line %d of the dump differs from %s:\n got %.400q\nwant %.400q", i+1, args[1], got[i], want[i])
-		}
+// lines FILE LINE... replaces a file.
+func writeLines(ts *testscript.TestScript, args []string) {
+	writeFile(ts, args[0], strings.Join(args[1:], "\n")+"\n")
+}
+
+// replace FILE OLD NEW edits a file, in which OLD must occur.
+func replaceText(ts *testscript.TestScript, args []string) {
+	text := ts.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		ts.Fatalf("%s has no %q", args[0], args[1])
 	}
+	writeFile(ts, args[0], strings.ReplaceAll(text, args[1], args[2]))
+}
+
+// example NAME copies the files of an example into the working folder.
+func copyExample(ts *testscript.TestScript, args []string) {
+	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(filepath.Join(ts.Getenv("ROOT"), "examples", args[0]))))
+}
+
+// dataset NAME puts the folder of a public data set in $DATA, or skips the script.
+func useDataset(ts *testscript.TestScript, args []string) {
+	dir := filepath.Join(ts.Getenv("ROOT"), "..", "shared", "data", args[0])
+	if _, err := os.Stat(dir); err != nil {
+		ts.Value(testKey{}).(testscript.T).Skip(err)
+	}
+	ts.Setenv("DATA", dir)
+}
+
+// inline returns the content of the file that @FILE names, and any other argument as it is.
+func inline(ts *testscript.TestScript, arg string) string {
+	if file, ok := strings.CutPrefix(arg, "@"); ok {
+		return strings.TrimSpace(ts.ReadFile(file))
+	}
+	return arg
+}
+
+func writeFile(ts *testscript.TestScript, name, text string) {
+	ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
 }
 
 var filler = regexp.MustCompile(`<(\w)\*(\d+)>`)
@@ -113,8 +151,9 @@ func queryText(ts *testscript.TestScript, statement string) (string, error) {
 }
 
 // query STATEMENT runs SQL or nGQL on the target, and prints cells parted by bars.
+// @FILE stands for the statements in a file.
 func runQuery(ts *testscript.TestScript, args []string) {
-	text, err := queryText(ts, args[0])
+	text, err := queryText(ts, inline(ts, args[0]))
 	ts.Check(err)
 	_, err = fmt.Fprint(ts.Stdout(), text)
 	ts.Check(err)

@@ -23,15 +23,18 @@ func TestMain(m *testing.M) {
 
 // TestCommand runs the scripts about the command line, which need no server.
 func TestCommand(t *testing.T) {
+	t.Parallel()
 	runScripts(t, "command", "sqlite", newSQLite)
 }
 
 // TestSQLite and TestNebula run the same scripts, with the target in $TARGET.
 func TestSQLite(t *testing.T) {
+	t.Parallel()
 	runScripts(t, "graph", "sqlite", newSQLite)
 }
 
 func TestNebula(t *testing.T) {
+	t.Parallel()
 	// A server that is not on UTC shows up any time that is sent without a zone.
 	cluster := nebulatest.New(t, nebulatest.Options{Zone: "UTC+08:00"})
 	runScripts(t, "graph", "nebula", func(env *testscript.Env) query {
@@ -45,7 +48,10 @@ func TestNebula(t *testing.T) {
 // A query reaches a script's target as its other users would.
 type query func(statement string) ([][]string, error)
 
-type queryKey struct{}
+type (
+	queryKey struct{}
+	testKey  struct{}
+)
 
 func newSQLite(env *testscript.Env) query {
 	path := filepath.Join(env.WorkDir, "graph.db")
@@ -89,6 +95,7 @@ func runScripts(t *testing.T, folder, kind string, newTarget func(*testscript.En
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Values[queryKey{}] = newTarget(env)
+			env.Values[testKey{}] = env.T()
 			env.Setenv("ROOT", root)
 			return nil
 		},
