@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -8,12 +9,14 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/marker"
+	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/reconcile"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/target"
@@ -201,6 +204,12 @@ func (r *run) saveLedger() error {
 
 // updateClaims adds what only the finished read can tell.
 func (r *run) updateClaims() {
+	for i, l := range r.program.Labels {
+		if strays := r.outcome.Labels[i].Strays; len(strays) > 0 && r.Remember == Ledger {
+			slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
+			r.marks.claims[l.Name].Strays = strays[:min(len(strays), reconcile.MaxStrays)]
+		}
+	}
 	for _, rule := range r.program.Rules {
 		// A hold keeps the rows of a file that is gone, so it keeps the count too.
 		if rule.Mirror != mapping.NoMirror && r.topLabel(rule) == rule.Label && r.standing[rule.Label.Index].Hold == reconcile.NoHold {

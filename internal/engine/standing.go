@@ -29,6 +29,9 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 		}
 		s.Sweep, s.Hold = r.sweeps(l), r.hold(l)
 		s.Complete = r.ledger.Labels[l.Name].Complete
+		if earlier := r.marks.own.Labels[l.Name]; earlier != nil {
+			s.Strays = earlier.Strays
+		}
 		s.Halves = r.halfCheck(l, s.Complete)
 		for _, field := range r.unseen {
 			if field.Label == l && field.Column >= 0 {
@@ -123,9 +126,11 @@ func (r *run) mayHaveTombstones(l *mapping.Label) bool {
 func (r *run) halfCheck(l *mapping.Label, complete bool) reconcile.HalfCheck {
 	m := &r.marks
 	suspect := m.broken || m.own.Suspect
-	// A merge or a patch does not make an edge whole by being sent again.
-	partial := slices.ContainsFunc(r.rulesOf(l), func(rule *mapping.Rule) bool {
-		return len(rule.Merges) > 0 || rule.When != nil || len(rule.Columns) < len(l.Columns) && rule.Write != mapping.Replace
+	// An edge in doubt is made whole by being sent again, unless what is sent
+	// depends on what is stored.
+	dependent := slices.ContainsFunc(r.rulesOf(l), func(rule *mapping.Rule) bool {
+		whole := rule.Write == mapping.Replace || rule.Write == mapping.Upsert && len(rule.Columns) == len(l.Columns)
+		return !whole || len(rule.Latest)+len(rule.Merges) > 0 || rule.When != nil
 	})
 	switch {
 	case !l.Edge || !r.traits.Halves:
@@ -134,9 +139,9 @@ func (r *run) halfCheck(l *mapping.Label, complete bool) reconcile.HalfCheck {
 		return reconcile.CheckAll
 	case r.Remember != Ledger:
 		return reconcile.CheckNone
-	case suspect && r.fresh[l.Index] || m.broken && partial:
+	case suspect && r.fresh[l.Index]:
 		return reconcile.CheckAll
-	case suspect && (!complete || partial) || m.own.Run == "":
+	case suspect && (!complete || dependent) || m.own.Run == "":
 		return reconcile.CheckRead
 	default:
 		return reconcile.CheckNone

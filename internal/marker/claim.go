@@ -1,6 +1,10 @@
 package marker
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/model"
+)
 
 // Claim is what a job does with one label.
 type Claim struct {
@@ -20,6 +24,8 @@ type Claim struct {
 	Owns []string `json:"owns,omitempty"`
 	// Mirror is true if the job owns the whole label.
 	Mirror bool `json:"mirror,omitempty"`
+	// Strays are the ids of deleted children that a late request may write again.
+	Strays []model.ID `json:"strays,omitempty"`
 	// Files is how many files with records the mirror last had.
 	Files int `json:"files,omitempty"`
 }

@@ -26,13 +26,13 @@ func decodeRestraint(b []byte) restraint {
 	return &a
 }
 
-// accessOf returns what a winner gives, less what a filtered or malformed record
-// that may be newer no longer does.
+// accessOf returns what a winner gives, less what is no longer given by a version
+// that is not loaded but may be newer.
 func (w *worker) accessOf(s *slot, p *part) access {
 	given := decodeBundle(p.extra).access
 	for i := range s.items {
 		it := &s.items[i]
-		if it.kind != filtered && it.kind != malformed || !w.rules[it.rule].Access {
+		if it.kind != filtered && it.kind != malformed && it.kind != rejected || !w.rules[it.rule].Access {
 			continue
 		}
 		if order, ruled := w.rank(it, p.item); order > 0 || !ruled {

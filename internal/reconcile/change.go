@@ -178,6 +178,10 @@ func (w *worker) erase(s *slot, step write.Step) {
 			w.show(deleted, s)
 		}
 	}
+	if s.half {
+		w.tally.Halves++
+		w.showHalf(w.label, s.key, onlyArrives)
+	}
 	w.schedule(s, &write.Op{Step: step, Mode: target.Delete}, ledger.Entry{State: ledger.Absent, Unwanted: s.entry.Unwanted})
 }
 

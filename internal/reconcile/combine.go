@@ -23,6 +23,8 @@ const (
 	stale
 	// buried is no newer than the key's tombstone.
 	buried
+	// frozen is stale, and `when` keeps its merges out too.
+	frozen
 	// declined is kept out by `write: create` or `when`.
 	declined
 	// unmatched is an update of a row that does not exist.
@@ -144,18 +146,29 @@ func (p *part) fateOf(stored model.Row) (fate, error) {
 	case p.fate == blanking || p.fate == buried:
 		return p.fate, nil
 	case rule.compareVersions(p.values, stored) < 0 && !rule.versionless(p.item):
+		if holds, err := rule.permits(stored); !holds {
+			return frozen, err
+		}
 		return stale, nil
 	case p.kind == put && rule.label.agrees(p.values, stored, false):
 		// The row may be this very record's, from a run that got no further.
 		return applies, nil
 	case p.kind == put && rule.Write == mapping.Create:
 		return declined, nil
-	case rule.When != nil:
-		if holds, err := rule.When.Holds(stored); err != nil || !holds {
-			return declined, err
-		}
+	}
+	if holds, err := rule.permits(stored); !holds {
+		return declined, err
 	}
 	return applies, nil
+}
+
+// permits reports whether `when` lets a stored row change.
+func (r *rule) permits(stored model.Row) (bool, error) {
+	if r.When == nil {
+		return true, nil
+	}
+	holds, err := r.When.Holds(stored)
+	return holds && err == nil, err
 }
 
 // mergeInto returns the change that the parts make to a stored row, which is nil

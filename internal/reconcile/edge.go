@@ -58,6 +58,10 @@ func (w *worker) decideScope(s *slot) {
 
 // decideEdge plans an edge.
 func (w *worker) decideEdge(s *slot) {
+	if s.seen && !s.exists && s.find(arriving) != nil {
+		// Half of it is there, so it must be sent or deleted whatever is wanted.
+		s.entry.State, s.entry.WasAbsent, s.half = ledger.Doubt, true, true
+	}
 	// A link that dangles is one that its record does not have.
 	lostLink := false
 	if s.verdict == wanted && s.absent != [2]bool{} && !w.admitDangling(s) {

@@ -18,6 +18,8 @@ import (
 // the copy at its source. So they list what they saw under each destination,
 // with keys turned round, and checkHalves compares that with what is there.
 
+const onlyArrives = "it is stored only at its destination"
+
 func reverse(key model.Key) model.Key { return model.Key{Src: key.Dst, Dst: key.Src, Rank: key.Rank} }
 
 // expectHalf lists an edge. One that is written anyway is spared the comparison,
@@ -30,7 +32,7 @@ func (w *worker) expectHalf(s *slot, written bool) {
 		w.emit(halfStream, w.label.Index, reverse(s.key), &item{kind: spared})
 	case s.seen && s.exists:
 		w.emit(halfStream, w.label.Index, reverse(s.key), &item{kind: stored, check: xxh3.Hash(s.stored)})
-	case w.label.Halves == CheckAll:
+	case w.label.Halves == CheckAll || s.doubted():
 		w.emit(halfStream, w.label.Index, model.Key{Src: s.key.Dst}, &item{})
 	}
 }
@@ -152,7 +154,6 @@ func (c *halfCheck) mend(ctx context.Context, keys []model.Key, arriving map[str
 	if err != nil {
 		return err
 	}
-	owned := l.Sweep || len(l.owners) > 0 || slices.ContainsFunc(l.rules, func(r *rule) bool { return r.Mirror != mapping.NoMirror || r.Deletes })
 	for _, key := range keys {
 		encoded := model.AppendKey(nil, key)
 		out, in := leaving[string(encoded)], arriving[string(model.AppendKey(nil, reverse(key)))]
@@ -165,7 +166,7 @@ func (c *halfCheck) mend(ctx context.Context, keys []model.Key, arriving map[str
 		case in == nil:
 			detail = "it is stored only at its source"
 		case out == nil:
-			if detail, op.Row = "it is stored only at its destination", in; owned || w.endIsGone(l, key) {
+			if detail, op.Row = onlyArrives, in; l.owned() || w.endIsGone(l, key) {
 				op.Mode, op.Row = target.Delete, nil
 			}
 		}

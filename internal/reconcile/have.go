@@ -52,7 +52,7 @@ func (w *worker) mustRead(s *slot) bool {
 		return l.consults || unknown && !w.Blind
 	default:
 		if l.Edge {
-			return unknown && s.find(spared) == nil && s.verdict == untouched && w.losesEnds(l)
+			return unknown && (s.find(arriving) != nil || s.find(spared) == nil && s.verdict == untouched && w.losesEnds(l))
 		}
 		// The row stays, but its access may not, and edges may end at it.
 		return l.Public >= 0 && w.touchesAccess(s) || len(s.items) > 0 && (unknown || s.doubted())

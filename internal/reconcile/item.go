@@ -23,6 +23,8 @@ const (
 const (
 	// stored is a row that was listed from the graph.
 	stored = keyless + 1 + iota
+	// arriving is an edge that was listed at its destination, and may be only there.
+	arriving
 	// spared is an owned edge that may stay, but is not to be written.
 	spared
 	// orphaned is a child whose owning edge goes.

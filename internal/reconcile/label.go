@@ -176,6 +176,11 @@ func (l *label) lastDepth() int {
 	return slices.Max(l.depths)
 }
 
+// owned reports whether the job ever deletes the label's edges of its own accord.
+func (l *label) owned() bool {
+	return l.Sweep || slices.ContainsFunc(l.rules, func(r *rule) bool { return !r.top() || r.Mirror != mapping.NoMirror || r.Deletes })
+}
+
 // known reports whether all the label's rows are at hand without asking the graph.
 func (l *label) known() bool { return l.listed || l.Complete }
 

@@ -37,6 +37,51 @@ func (r *Run) listSweptLabels(ctx context.Context) error {
 	return nil
 }
 
+// listArrivals finds, where any edge may be a half, the owned edges that can only
+// be seen from their destinations.
+func (r *Run) listArrivals(ctx context.Context) error {
+	for _, l := range r.halved {
+		if l.Halves != CheckAll || !l.owned() {
+			continue
+		}
+		listed := map[[2]int]bool{}
+		for _, rule := range l.rules {
+			for _, tag := range rule.To.Tags {
+				if which := [2]int{tag.Index, rule.passDepth()}; tag.Exists && !listed[which] {
+					listed[which] = true
+					if err := r.listArrivalsAt(ctx, tag.Name, l, edgeStream(rule.passDepth())); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Run) listArrivalsAt(ctx context.Context, tag string, l *label, into stream) error {
+	// The ids wait in a sorter, as a target need not serve a read within a read.
+	ids := r.Pool.NewSorter()
+	out := ids.NewWriter()
+	err := r.Target.Scan(ctx, &model.Label{Name: tag}, func(key model.Key, _ model.Row) error {
+		place := ledger.PlaceOf(key.Src)
+		out.Add(place.Bucket(), place.Order(), key.Src, nil)
+		return nil
+	})
+	// A tag too large to list is still searched at the vertices that the input names.
+	if errors.Is(err, model.ErrRefused) {
+		err = nil
+	}
+	if err = errors.Join(err, out.Flush()); err != nil {
+		return err
+	}
+	lister := edgeLister{w: r.workers[0], into: into}
+	if err := ids.Each(func(id *extsort.Record) error { return lister.add(ctx, l, target.In, id.Key) }); err != nil {
+		return err
+	}
+	return lister.flush(ctx)
+}
+
 // edgeLister gathers vertices, and adds their stored edges to a stream.
 type edgeLister struct {
 	w     *worker
@@ -60,7 +105,11 @@ func (e *edgeLister) flush(ctx context.Context) error {
 		return nil
 	}
 	return e.w.Target.Edges(ctx, e.label.readable, ids, e.side, func(key model.Key, row model.Row) error {
-		e.w.emit(e.into, e.label.Index, key, &item{kind: stored, row: row})
+		it := item{kind: stored, row: row}
+		if e.side == target.In {
+			it = item{kind: arriving}
+		}
+		e.w.emit(e.into, e.label.Index, key, &it)
 		return nil
 	})
 }

@@ -33,6 +33,9 @@ type Tally struct {
 	Named, Matched int64
 	// Blanked counts the rows that lose a watched value.
 	Blanked int64
+	// Strays are the children that a late request could bring back with no edge
+	// to find them by.
+	Strays []model.ID
 	// Buried is true if tombstones are planned.
 	Buried bool
 	// Retry is true if the same input may give another change later.
@@ -53,6 +56,7 @@ func (t *Tally) add(other *Tally) {
 	} {
 		*pair[0] += *pair[1]
 	}
+	t.Strays = append(t.Strays, other.Strays...)
 	t.Buried, t.Retry = t.Buried || other.Buried, t.Retry || other.Retry
 }
 
@@ -121,7 +125,7 @@ func (w *worker) addExample(l *label, kind changeKind, key model.Key, e report.E
 		e.Kind = differenceNames[kind]
 	}
 	w.tallies[l.Index].shown[kind]++
-	w.examples = append(w.examples, example{e, l.Index, kind, w.pass.depth<<8 | w.bucket})
+	w.examples = append(w.examples, example{e, l.Index, kind, w.bucket})
 }
 
 // show keeps a slot as an example, if it is among the first of its kind.

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/account"
@@ -14,6 +15,11 @@ import (
 // decideVertex plans a vertex, and tells the later passes what it owns.
 func (w *worker) decideVertex(s *slot) {
 	l := w.label
+	if s.buried != nil && s.verdict == wanted && l.sweeps(w.pass.depth) && !slices.ContainsFunc(s.parts, func(p part) bool { return s.outlives(&p) }) {
+		// To a mirror, a record that stays deleted is one that is not there.
+		w.tally.Ignored++
+		s.verdict, s.parts, s.items = unmentioned, nil, nil
+	}
 	if s.verdict == unmentioned && w.decideAbsent(s) {
 		return
 	}
@@ -114,6 +120,9 @@ func (w *worker) deleteVertex(s *slot) {
 	for _, rule := range rules {
 		w.own(rule, s.key.Src)
 	}
+	if w.pass.depth > 0 && w.Unsettled && len(w.tally.Strays) < MaxStrays {
+		w.tally.Strays = append(w.tally.Strays, slices.Clone(s.key.Src))
+	}
 	takesEdges := s.exists || s.doubted()
 	if len(s.parts) > 0 {
 		w.bury(s)
@@ -143,6 +152,23 @@ func (w *worker) deleteVertex(s *slot) {
 		w.tally.Swept++
 	}
 	w.erase(s, w.deleteStep(rules))
+}
+
+// MaxStrays is how many strays of a label are remembered outside the ledger.
+const MaxStrays = 2000
+
+// emitStrays has the strays deleted again, unless a record has them once more.
+func (r *Run) emitStrays(context.Context) error {
+	for _, l := range r.labels {
+		for _, id := range l.Strays {
+			for _, rule := range l.rules {
+				if rule.Role == mapping.Child {
+					r.workers[0].emit(vertexStream(rule.Depth), l.Index, model.Key{Src: id}, &item{kind: orphaned, rule: uint32(rule.Index)})
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (w *worker) track(s *slot, p presence) {
@@ -190,7 +216,7 @@ func (w *worker) passOn(s *slot) {
 
 // restraintOfKept returns what a part that was not applied still revokes.
 func (w *worker) restraintOfKept(s *slot, p *part) restraint {
-	if p.fate == stale || p.fate == buried {
+	if p.fate >= stale && p.fate <= frozen {
 		return nil
 	}
 	given := w.accessOf(s, p)

@@ -47,6 +47,8 @@ type slot struct {
 	// exists says whether the graph has the row. If seen, that is from the graph
 	// itself, and stored is the row.
 	exists, seen bool
+	// half is true for an edge that the graph has only at its destination.
+	half bool
 	// same is true if the ledger vouches for row.
 	same   bool
 	stored model.Row

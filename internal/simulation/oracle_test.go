@@ -138,8 +138,10 @@ func (o *oracle) settle(source int, e element, all []record) bool {
 	s := &o.job.Sources[source]
 	ruled := s.Latest || s.Duplicates != ""
 	winner, conflict := -1, false
+	// Every record counts towards a sum, so a bad one takes no other with it.
+	summed := s.Add && slices.ContainsFunc(all, func(r record) bool { return !r.Malformed && !s.filters(r) && !s.rejects(r) })
 	for i, r := range all {
-		if r.Malformed || s.filters(r) {
+		if r.Malformed || s.filters(r) || summed && s.rejects(r) {
 			continue
 		}
 		conflict = conflict || !ruled && winner >= 0 && o.content(source, r) != o.content(source, all[winner])
@@ -164,7 +166,7 @@ func (o *oracle) settle(source int, e element, all []record) bool {
 	// A version that was not loaded narrows the access of one that it may beat.
 	rivals := []record{r}
 	for i, other := range all {
-		if (other.Malformed || s.filters(other)) && (o.harsh || !ruled || s.beats(all, i, winner)) {
+		if (other.Malformed || s.filters(other)) && (o.harsh || !ruled || s.beats(all, i, winner)) || s.rejects(other) && s.beats(all, i, winner) {
 			rivals = append(rivals, other)
 		}
 	}
@@ -240,6 +242,9 @@ func (o *oracle) merge(source int, e element, row props, all []record) props {
 	counted := map[string]bool{}
 	for i, r := range all {
 		if r.Malformed || s.filters(r) || s.deletes(r) || s.rejects(r) || s.deletedLater(all, i) {
+			continue
+		}
+		if tombstone, buried := o.tombstones[e]; buried && r.Version <= tombstone {
 			continue
 		}
 		if o.harsh {
