@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,10 @@ type app struct {
 	// started is true once the command line has been accepted.
 	started  bool
 	profiles profiles
+	// importing is true under -c, which has the exit codes of nebula-importer.
+	importing bool
+	// loginPatience, if set, replaces --timeout until the target is open.
+	loginPatience time.Duration
 
 	// report is what the subcommand found, if it got that far. It decides the
 	// exit code, and --json prints it.
@@ -44,6 +49,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{flags: defaultFlags(), stdout: stdout, console: newConsole(stderr)}
 	a.log = a.newLogger()
 	root := a.rootCommand()
+	a.addImport(root, args)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -76,7 +82,7 @@ rejects, 4 differences found, 130 interrupted.`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.start(cmd.Context()) },
 	}
 	a.addCommonFlags(root)
-	root.AddCommand(a.applyCommand(), a.planCommand(), a.verifyCommand(), a.dumpCommand(), a.keyCommand())
+	root.AddCommand(a.applyCommand(), a.planCommand(), a.verifyCommand(), a.checkCommand(), a.dumpCommand(), a.keyCommand(), a.convertCommand())
 	return root
 }
 

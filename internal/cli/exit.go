@@ -49,6 +49,9 @@ type result struct {
 func (a *app) finish(ctx context.Context, err error) int {
 	res := result{Report: *cmp.Or(a.report, &report.Report{}), VID: a.vid}
 	res.ExitCode = exitCode(ctx, &res.Report, err)
+	if a.importing && res.ExitCode != ExitInterrupted {
+		res.ExitCode = min(res.ExitCode, ExitFailed)
+	}
 	if res.ExitCode == ExitInterrupted && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted; running it again continues")
 	}

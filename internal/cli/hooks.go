@@ -10,6 +10,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/engine"
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/report"
+	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/target"
 )
 
@@ -28,14 +29,19 @@ func (a *app) withHooks(load operation) operation {
 		before, beforeErr := resolveHooks(hooks.Before)
 		after, afterErr := resolveHooks(hooks.After)
 		err := errors.Join(beforeErr, afterErr)
-		if err == nil {
-			err = a.runHooks(ctx, scripter, "before", before)
+		if err == nil && len(before) > 0 {
+			err = findSources(ctx, task)
 		}
+		outcome := &report.Report{Job: task.Job.Name}
 		if err != nil {
-			return &report.Report{Job: task.Job.Name}, err
+			return outcome, err
 		}
-		outcome, err := load(ctx, task)
-		afterErr = a.runHooks(context.WithoutCancel(ctx), scripter, "after", after)
+		if err = a.runHooks(ctx, scripter, "before", before, hooks.Patience); err == nil {
+			outcome, err = load(ctx, task)
+		} else if ctx.Err() == nil {
+			return outcome, err
+		}
+		afterErr = a.runHooks(context.WithoutCancel(ctx), scripter, "after", after, hooks.Patience)
 		if err != nil && afterErr != nil {
 			a.log.Error(afterErr.Error())
 		}
@@ -53,35 +59,61 @@ func resolveHooks(hooks []job.Hook) (resolved []job.Hook, err error) {
 	return resolved, nil
 }
 
-func (a *app) runHooks(ctx context.Context, scripter target.Scripter, when string, hooks []job.Hook) error {
-	for i, hook := range hooks {
-		if err := a.runStatements(ctx, scripter, hook.Statements); err != nil {
-			return fmt.Errorf("%s hook %d: %w", when, i+1, err)
-		}
-		select {
-		case <-time.After(hook.Wait):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+// findSources keeps a missing file from being found out only after a hook has
+// dropped the space.
+func findSources(ctx context.Context, task *engine.Task) error {
+	for _, src := range task.Sources {
+		if finder, ok := src.(source.Finder); ok {
+			if err := finder.Find(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// runStatements retries only the opening of the session: a user's statement may
-// not bear repeating. Errors give a statement's number, as it may hold a secret.
-func (a *app) runStatements(ctx context.Context, scripter target.Scripter, statements []string) error {
-	if len(statements) == 0 {
+// runHooks runs a list in one session, so that a USE lasts. Only the opening of
+// the session is retried as other requests are: a user's statement may not bear
+// repeating.
+func (a *app) runHooks(ctx context.Context, scripter target.Scripter, when string, hooks []job.Hook, patience time.Duration) error {
+	if len(hooks) == 0 {
 		return nil
 	}
 	_, err := a.retry().Do(ctx, func() error {
 		return scripter.Script(ctx, func(run func(string) error) error {
-			for i, statement := range statements {
-				if err := run(statement); err != nil {
-					return &target.Error{Class: target.Fatal, Err: fmt.Errorf("statement %d: %w", i+1, err)}
+			for i, hook := range hooks {
+				if err := runHook(ctx, run, hook, patience); err != nil {
+					return &target.Error{Class: target.Fatal, Err: fmt.Errorf("%s hook %d: %w", when, i+1, err)}
 				}
 			}
 			return nil
 		})
 	})
 	return err
+}
+
+// runHook's errors give a statement's number, as its text may hold a secret.
+func runHook(ctx context.Context, run func(string) error, hook job.Hook, patience time.Duration) error {
+	const retryInterval = 250 * time.Millisecond
+	for i, statement := range hook.Statements {
+		deadline, err := time.Now().Add(patience), run(statement)
+		for target.Classify(err) == target.Transient && time.Now().Before(deadline) {
+			if err = sleep(ctx, retryInterval); err == nil {
+				err = run(statement)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("statement %d: %w", i+1, err)
+		}
+	}
+	return sleep(ctx, hook.Wait)
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

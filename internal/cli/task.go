@@ -40,7 +40,7 @@ func (a *app) runFile(ctx context.Context, path string, run operation) error {
 func (a *app) runJob(ctx context.Context, j *job.Job, run operation) error {
 	task := &engine.Task{Job: j, Options: a.engine}
 	task.StateDir = cmp.Or(task.StateDir, filepath.Join(j.Dir, stateFolder))
-	task.Logger = a.log
+	task.Logger, task.Adopt = a.log, task.Adopt || j.Adopt
 	for i := range j.Sources {
 		options, err := j.Sources[i].Resolved()
 		if err != nil {
@@ -78,7 +78,9 @@ func (a *app) withTarget(ctx context.Context, j *job.Job, use func(target.Target
 		return err
 	}
 	var t target.Target
-	if _, err := a.retry().Do(ctx, func() (err error) {
+	login := a.retry()
+	login.Patience = cmp.Or(a.loginPatience, login.Patience)
+	if _, err := login.Do(ctx, func() (err error) {
 		t, err = targets.Target(ctx, config)
 		return err
 	}); err != nil {

@@ -1,0 +1,111 @@
+package importer
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/model"
+)
+
+// maxBytes is the size of the largest config. Generated ones list every file.
+const maxBytes = 4 * job.MaxBytes
+
+// Load reads a config in YAML or JSON, and checks that it makes a job. Every
+// error matches model.ErrRefused.
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, model.Refusef("cannot read the config: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if err != nil {
+		return nil, model.Refusef("cannot read the config: %w", err)
+	}
+	return parse(data, path)
+}
+
+func parse(data []byte, path string) (*Config, error) {
+	c := &Config{path: path}
+	if len(data) > maxBytes {
+		return nil, c.refusef(0, "the file is over %d MiB, which is too large for a config", maxBytes>>20)
+	}
+	root, err := treeOf(data)
+	if err != nil {
+		return nil, c.refusef(0, "not valid YAML or JSON: %w", err)
+	}
+	// The audit comes first, since it also bounds what aliases stand for.
+	keys := audit{config: c}
+	if err := keys.visit(root, reflect.TypeFor[Config](), "the top level"); err != nil {
+		return nil, err
+	}
+	if err := root.Decode(c); err != nil {
+		return nil, c.refusef(0, "a value is of the wrong kind: %w", err)
+	}
+	if c.Client.Version != "v3" {
+		return nil, c.refusef(0, "unsupported client version %q: the config needs `client: {version: v3}`, as nebula-importer 4 does", c.Client.Version)
+	}
+	if keys.lost != nil {
+		return nil, keys.lost
+	}
+	c.Sources = withoutNil(c.Sources)
+	if len(c.Sources) == 0 && len(c.Warnings) > 0 {
+		return nil, model.Refusef("%s, and without it the config has no sources", c.Warnings[0])
+	}
+	t := translation{Config: c, spelling: asValues{}}
+	t.job()
+	c.Warnings = append(c.Warnings, t.warnings...)
+	return c, t.err
+}
+
+// treeOf parses YAML or JSON. Not all JSON is YAML to the library, so it is
+// decoded as JSON, and then has no lines.
+func treeOf(data []byte) (*yaml.Node, error) {
+	root := new(yaml.Node)
+	var document map[string]any
+	if json.Unmarshal(data, &document) != nil {
+		return root, yaml.Unmarshal(data, root)
+	}
+	err := root.Encode(document)
+	eachNode(root, func(n *yaml.Node) { n.Line = 0 })
+	return root, err
+}
+
+// eachNode visits a tree that has no aliases, children first.
+func eachNode(n *yaml.Node, visit func(*yaml.Node)) {
+	for _, child := range n.Content {
+		eachNode(child, visit)
+	}
+	visit(n)
+}
+
+func withoutNil[T any](list []*T) []*T {
+	return slices.DeleteFunc(slices.Clone(list), func(item *T) bool { return item == nil })
+}
+
+func (c *Config) place(line int) string { return (&job.Job{File: c.path}).Place(line) }
+
+func (c *Config) refusef(line int, format string, args ...any) error {
+	return model.Refusef("%s: %w", c.place(line), fmt.Errorf(format, args...))
+}
+
+// beside makes a relative path start at the config's folder.
+func (c *Config) beside(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.path), path)
+}
+
+func (c *client) addresses() []string {
+	return strings.FieldsFunc(c.Address, func(r rune) bool { return r == ',' || r == ' ' })
+}
