@@ -55,6 +55,12 @@ func (s *slot) outlives(p *part) bool {
 	if len(p.rule.Latest) > 0 {
 		return p.rule.newerThan(p.values, s.buried)
 	}
+	return s.revived()
+}
+
+// revived reports whether the input or the graph has a version of the key that is
+// newer than its tombstone.
+func (s *slot) revived() bool {
 	return slices.ContainsFunc(s.parts, func(p part) bool {
 		return p.rule.newerThan(p.values, s.buried) || s.exists && p.rule.newerThan(s.stored, s.buried)
 	})

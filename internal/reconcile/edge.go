@@ -63,8 +63,8 @@ func (w *worker) decideEdge(s *slot) {
 		s.entry.State, s.entry.WasAbsent, s.half = ledger.Doubt, true, true
 	}
 	// A link that dangles is one that its record does not have.
-	lostLink := false
-	if s.verdict == wanted && s.absent != [2]bool{} && !w.admitDangling(s) {
+	lostLink, applied := false, w.weigh(s)
+	if s.verdict == wanted && s.absent != [2]bool{} && (applied > 0 || s.exists) && !w.admitDangling(s) {
 		lostLink = !s.best().rule.top()
 		s.verdict, s.parts = untouched, nil
 	}
@@ -72,7 +72,6 @@ func (w *worker) decideEdge(s *slot) {
 	if s.verdict != unmentioned || last {
 		w.countMet(s)
 	}
-	applied := w.weigh(s)
 	written := true
 	switch {
 	case s.verdict == wanted:

@@ -15,7 +15,7 @@ import (
 // decideVertex plans a vertex, and tells the later passes what it owns.
 func (w *worker) decideVertex(s *slot) {
 	l := w.label
-	if s.buried != nil && s.verdict == wanted && l.sweeps(w.pass.depth) && !slices.ContainsFunc(s.parts, func(p part) bool { return s.outlives(&p) }) {
+	if s.buried != nil && s.verdict == wanted && l.sweeps(w.pass.depth) && !s.revived() {
 		// To a mirror, a record that stays deleted is one that is not there.
 		w.tally.Ignored++
 		s.verdict, s.parts, s.items = unmentioned, nil, nil

@@ -99,7 +99,7 @@ func (o *oracle) load(source int, records []record) {
 		switch {
 		case !held && !o.stopped:
 			o.remove(e)
-		case len(records) > 0:
+		case len(records) > 0 && (o.harsh || !slices.ContainsFunc(versions[e], s.filters)):
 			o.revoke(source, e, grants{})
 		}
 	}

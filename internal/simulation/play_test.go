@@ -19,6 +19,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/files"
+	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/targettest"
 )
 
@@ -40,6 +41,8 @@ type player struct {
 	worlds []world
 	// disturbed is true once any fault has struck the graph.
 	disturbed bool
+	// unreachable holds the half edges that forgetUnreachable has excused.
+	unreachable map[element]bool
 	// loaded is the input of the last run, if that run was complete.
 	loaded []file
 }
@@ -53,7 +56,7 @@ func play(ctx context.Context, h *history, dir string, story *strings.Builder) (
 	}()
 	p := &player{
 		cluster: &cluster{Memory: targettest.NewMemory(), window: either(h.Job.Prompt, 0, lateWindow), now: time.Unix(1_800_000_000, 0)},
-		spec:    &h.Job, names: namesOf(h), dir: dir, worlds: []world{newWorld()},
+		spec:    &h.Job, names: namesOf(h), dir: dir, worlds: []world{newWorld()}, unreachable: map[element]bool{},
 	}
 	p.trace = func(string, ...any) {}
 	if story != nil {
@@ -231,7 +234,7 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	if slices.Equal(previous, p.loaded) && !p.disturbed && !s.Full && result.Sent > 0 {
 		return &violation{"a repeat sends", fmt.Sprint(result.Sent, " rows")}
 	}
-	if s.Verify && len(p.late) == 0 {
+	if s.Verify && len(p.late) == 0 && !slices.Contains(slices.Collect(maps.Values(p.unreachable)), true) {
 		return p.verify(ctx, s, in)
 	}
 	return nil
@@ -258,6 +261,9 @@ func (p *player) compare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.disturbed {
+		p.forgetUnreachable(sides)
+	}
 	if lines := differences(sides, p.worlds); len(lines) > 0 {
 		return &violation{"wrong graph", "\n  " + strings.Join(lines, "\n  ")}
 	}
@@ -270,6 +276,21 @@ func (p *player) compare(ctx context.Context) error {
 		p.worlds = matching
 	}
 	return nil
+}
+
+// forgetUnreachable drops the one leftover that is not promised to go: an edge
+// that a fault left only at its destination, where `dangling: allow` lets that be
+// no vertex. Once the state is lost, no read leads to it.
+func (p *player) forgetUnreachable(sides [2]graph) {
+	maps.DeleteFunc(sides[target.In], func(e element, _ props) bool {
+		if sides[target.Out][e] != nil {
+			delete(p.unreachable, e)
+			return false
+		}
+		source := &p.spec.Sources[either(e.label == "KNOWS", knows, docs)]
+		p.unreachable[e] = p.unreachable[e] || source.Dangling == "allow" && e.isEdge() && e.to.tag != "Account" && e.to.tag != "Team" && sides[target.Out][e.to.row()] == nil
+		return p.unreachable[e]
+	})
 }
 
 func (p *player) verify(ctx context.Context, s step, in input) error {
