@@ -107,7 +107,7 @@ func (w *worker) decideEdge(s *slot) {
 func (w *worker) disown(s *slot) (erased bool) {
 	step := w.deleteStep(nil)
 	for _, owner := range s.scope.owners {
-		if owner.Role == mapping.Edge && w.label.Hold != NoHold {
+		if owner.Role == mapping.Edge && w.label.Hold != NoHold && !w.endIsGone(w.label, s.key) {
 			w.holdBack(s)
 			w.leave(s)
 			return false

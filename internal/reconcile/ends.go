@@ -74,8 +74,8 @@ func (w *worker) findEnds(ctx context.Context) error {
 			switch w.presenceOf(rule.endTags(side), s.end(side)) {
 			case present:
 			case unknown:
-				// The stub pass looks for itself, and an edge that the ledger has was checked.
-				s.absent[side] = rule.Dangling == mapping.StubDangling || s.entry.State != ledger.Present || rule.Dangling == mapping.CountDangling
+				// The stub pass looks for itself, and an unchanged edge was checked when written.
+				s.absent[side] = rule.Dangling == mapping.StubDangling || !s.same || rule.Dangling == mapping.CountDangling
 				if s.absent[side] && rule.Dangling != mapping.StubDangling {
 					open = append(open, openEnd{s, side})
 				}
