@@ -1,0 +1,47 @@
+package idemgraph_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/idemgraph/idemgraph/internal/"
+
+// layers lists the folders of internal, lowest first, as docs/architecture.md does.
+var layers = [][]string{
+	{"model"},
+	{"value", "identity", "expression", "extsort", "report", "suggest"},
+	{"job", "source", "target"},
+	{"mapping", "account", "ledger", "marker"},
+	{"reconcile", "write", "dump"},
+	{"engine"},
+	{"cli", "importer", "follow", "draft", "audit", "diagram", "metrics", "typed"},
+	// Only tests and benchmarks use these.
+	{"workload", "simulation", "faults"},
+}
+
+func layerOf(path string) int {
+	folder, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, folder) })
+}
+
+func TestImportsPointDownwards(t *testing.T) {
+	list, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(list)) {
+		paths := strings.Fields(line)
+		if layerOf(paths[0]) < 0 {
+			t.Errorf("%s has no layer", paths[0])
+			continue
+		}
+		for _, imported := range paths[1:] {
+			if strings.HasPrefix(imported, module) && layerOf(imported) > layerOf(paths[0]) {
+				t.Errorf("%s imports %s, which stands above it", paths[0], imported)
+			}
+		}
+	}
+}
