@@ -44,6 +44,12 @@ func (r *reader) fieldNames() []string {
 	switch {
 	case r.formula != nil:
 		return r.formula.Fields
+	case r.template != nil:
+		names := make([]string, len(r.template.fields))
+		for i, f := range r.template.fields {
+			names[i] = f.name
+		}
+		return names
 	default:
 		return []string{r.field.name}
 	}
