@@ -47,6 +47,12 @@ func Source(_ context.Context, opts source.Options, dir string) (source.Source, 
 	return files.New(opts, files.Local{Dir: dir})
 }
 
+// IsPath reports whether a location belongs in Options.Path, and not in URL.
+func IsPath(location string) bool {
+	scheme := remote.Scheme(location)
+	return scheme == "" || scheme == "file" || stores[scheme] != nil
+}
+
 var brokers = map[string]stream.BrokerMaker{
 	"kafka": kafka.New, "kafka+ssl": kafka.New, "kafka+tls": kafka.New,
 	"pulsar": pulsar.New, "pulsar+ssl": pulsar.New,

@@ -1,0 +1,228 @@
+package draft
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/idemgraph/idemgraph/internal/draft/profile"
+	"github.com/idemgraph/idemgraph/internal/model"
+)
+
+// evidence is why a column's name suggests that it holds a table's keys.
+type evidence uint8
+
+const (
+	// byPlace is a first or second column, which counts only for an edge's ends.
+	byPlace evidence = iota
+	// byValues is a name that says nothing, and byRole one that points at any table.
+	byValues
+	byRole
+	// byHint is a name that suits this table better than others.
+	byHint
+	byName
+)
+
+// reference is a column that holds the keys of a table.
+type reference struct {
+	column *profile.Column
+	to     *table
+	evidence
+	found profile.Overlap
+}
+
+// missing counts the rows whose value is no key.
+func (r *reference) missing() int64 { return r.column.Filled - r.found.Rows }
+
+func (r *reference) share() float64 { return float64(r.found.Rows) / float64(r.column.Filled) }
+
+// compareReferences puts the likelier of a column's references first.
+func compareReferences(a, b *reference) int {
+	coverage := func(r *reference) float64 { return float64(r.found.Values) / float64(r.to.Rows) }
+	return cmp.Or(cmp.Compare(b.evidence, a.evidence), cmp.Compare(b.found.Rows, a.found.Rows), cmp.Compare(coverage(b), coverage(a)))
+}
+
+// site is a column of a table or of its lists, with the words that name it.
+type site struct {
+	table *table
+	words []string
+}
+
+// sites returns every column that could hold keys, in order.
+func (d *drafter) sites() (columns []*profile.Column, sites map[*profile.Column]site) {
+	sites = map[*profile.Column]site{}
+	var visit func(t *table, rows *profile.Table, list []string)
+	visit = func(t *table, rows *profile.Table, list []string) {
+		for _, c := range rows.Columns {
+			words := wordsOf(c)
+			if c.Field == profile.ItemField || len(subject(words)) == 0 {
+				words = slices.Concat(list, words)
+			}
+			if kind := kindOf(c); c.Filled > 0 && (kind == model.String || kind == model.Int64) {
+				columns, sites[c] = append(columns, c), site{t, words}
+			}
+		}
+		for _, c := range rows.Lists {
+			visit(t, c.Items, wordsOf(c))
+		}
+	}
+	for _, t := range d.tables {
+		visit(t, t.Table, nil)
+	}
+	return columns, sites
+}
+
+// findReferences returns the likely references of each column, the likeliest first.
+func (d *drafter) findReferences(ctx context.Context) (map[*profile.Column][]*reference, error) {
+	columns, sites := d.sites()
+	found := map[*profile.Column][]*reference{}
+	for _, to := range d.tables {
+		key := to.key.single()
+		if key == nil {
+			continue
+		}
+		overlapping, err := key.Within(columns)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range overlapping {
+			r := &reference{column: c, to: to}
+			if c == key || !r.weigh(sites[c]) {
+				continue
+			}
+			if r.found, err = c.In(ctx, key); err != nil {
+				return nil, err
+			}
+			if r.holds(sites[c].table) {
+				found[c] = append(found[c], r)
+			}
+		}
+	}
+	for _, references := range found {
+		slices.SortStableFunc(references, compareReferences)
+	}
+	return found, nil
+}
+
+// weigh sets the evidence, and reports whether the reference is worth measuring.
+func (r *reference) weigh(from site) bool {
+	words, key := from.words, r.to.key.single()
+	if r.column == from.table.key.single() && (from.table == r.to || isOwnID(r.column, from.table.words)) {
+		return false
+	}
+	keyWords := wordsOf(key)
+	likeKey := !r.to.headerless() && len(words) >= len(keyWords) && len(keyWords) > 0 && slices.Equal(words[len(words)-len(keyWords):], keyWords)
+	generic := len(subject(keyWords)) == 0 || slices.Equal(keyWords, []string{"name"})
+	switch {
+	case mentions(words, r.to.words), likeKey && !generic, likeKey && len(words) == 1 && isID(key):
+		r.evidence = byName
+	case kinWords.hasAny(words) && from.table == r.to, abbreviates(words, r.to.words) && (idWords.ends(words) || roleWords.hasAny(words)):
+		r.evidence = byHint
+	case kinWords.hasAny(words) || roleWords.hasAny(words) || fromWords.hasAny(words) || toWords.hasAny(words):
+		r.evidence = byRole
+	default:
+		r.evidence = byValues
+	}
+	return true
+}
+
+// abbreviates reports whether a word starts a thing's name, as ship does shippers.
+func abbreviates(words, thing []string) bool {
+	name := strings.Join(thing, "")
+	return slices.ContainsFunc(words, func(word string) bool { return len(word) >= 3 && strings.HasPrefix(name, word) })
+}
+
+// The share of a column's values that must be keys, by how much its name says.
+const (
+	namedShare   = 0.5
+	hintedShare  = 0.8
+	unnamedShare = 0.98
+)
+
+// holds reports whether enough values were found, given the name.
+func (r *reference) holds(from *table) bool {
+	switch share := r.share(); {
+	case r.evidence == byName:
+		return share >= namedShare || isID(r.column)
+	case r.evidence > byValues:
+		return share >= hintedShare
+	case share < unnamedShare:
+		return false
+	case r.beyondChance():
+		return r.column != from.key.single() || r.found.Values < r.to.Rows
+	default:
+		r.evidence = byPlace
+		return slices.Contains(from.Columns[:min(len(from.Columns), 2)], r.column)
+	}
+}
+
+// beyondChance is false for small numbers, which are among most tables' keys.
+func (r *reference) beyondChance() bool {
+	own, keys := r.column.Type(), r.to.key.single().Type()
+	if own.Type.Kind != model.Int64 {
+		return true
+	}
+	if keys.Type.Kind != model.Int64 {
+		return false
+	}
+	span := func(t profile.Type) float64 { return float64(t.High) - float64(t.Low) + 1 }
+	density := float64(r.to.Rows) / span(keys)
+	return math.Pow(density, float64(r.found.Values)) < 1e-4 && 2*span(own) >= span(keys)
+}
+
+func (in *input) headerless() bool { return !in.Header.InFile() }
+
+// connect finds the files of edges, and the links of the others.
+func (d *drafter) connect(ctx context.Context) error {
+	found, err := d.findReferences(ctx)
+	if err != nil {
+		return err
+	}
+	// What may turn out to be edges cannot be pointed at.
+	var joining []*table
+	for _, t := range d.tables {
+		e, err := t.findEnds(ctx, found)
+		if err != nil {
+			return err
+		}
+		if e != nil && !t.isNamedIn(found) {
+			joining = append(joining, t)
+		}
+	}
+	for c, references := range found {
+		found[c] = slices.DeleteFunc(references, func(r *reference) bool { return slices.Contains(joining, r.to) })
+	}
+	for _, t := range joining {
+		if err := d.makeEdges(ctx, t, found); err != nil {
+			return err
+		}
+	}
+
+	columns, sites := d.sites()
+	for _, c := range columns {
+		t := sites[c].table
+		if t.references == nil {
+			t.references = map[*profile.Column]*reference{}
+		}
+		// Of two tables with the same keys, one links to the other.
+		if i := slices.IndexFunc(found[c], func(r *reference) bool {
+			back := r.to.references[r.to.key.single()]
+			return r.evidence > byPlace && (c != t.key.single() || back == nil || back.to != t)
+		}); i >= 0 {
+			t.references[c] = found[c][i]
+		}
+	}
+	return nil
+}
+
+// isNamedIn reports whether other records name the table's own id.
+func (t *table) isNamedIn(found map[*profile.Column][]*reference) bool {
+	for c, references := range found {
+		if slices.ContainsFunc(references, func(r *reference) bool { return r.to == t && mentions(wordsOf(c), t.words) }) {
+			return true
+		}
+	}
+	return false
+}

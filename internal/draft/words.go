@@ -1,0 +1,116 @@
+package draft
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jinzhu/inflection"
+
+	"github.com/idemgraph/idemgraph/internal/audit/suspect"
+	"github.com/idemgraph/idemgraph/internal/source"
+)
+
+// vocabulary is a set of lower-case words.
+type vocabulary []string
+
+func (v vocabulary) has(word string) bool { return slices.Contains(v, word) }
+
+func (v vocabulary) hasAny(words []string) bool { return slices.ContainsFunc(words, v.has) }
+
+func (v vocabulary) ends(words []string) bool { return len(words) > 0 && v.has(words[len(words)-1]) }
+
+var (
+	// idWords end the names of keys, the likeliest first.
+	idWords vocabulary = strings.Fields("id ids pk key uuid guid uid vid oid code ref reference sku isbn slug number no nr num")
+	// textWords name digits that are no quantity.
+	textWords vocabulary = strings.Fields("zip zipcode postal postcode plz phone telephone tel mobile fax isbn ean gtin upc iban ssn")
+	// roleWords name a column that points at a record, and kinWords one that points
+	// at a record of its own kind.
+	roleWords vocabulary = strings.Fields("by via owner author creator user assignee sender recipient buyer seller member friend follower followee")
+	kinWords  vocabulary = strings.Fields("parent manager boss supervisor reports mentor reply")
+	fromWords vocabulary = strings.Fields("src source from origin start subject head")
+	toWords   vocabulary = strings.Fields("dst dest destination target to end object tail")
+	// versionWords name a column that orders the versions of a record.
+	versionWords vocabulary = strings.Fields("updated modified changed version revision")
+	timeWords    vocabulary = strings.Fields("at time timestamp ts date created updated modified")
+	vagueWords   vocabulary = strings.Fields("data items results records rows values value part export stdin fd dev")
+	prepositions vocabulary = strings.Fields("by to via of in at for with from on")
+)
+
+func isVague(words []string) bool {
+	return !slices.ContainsFunc(words, func(word string) bool { return !vagueWords.has(word) })
+}
+
+// isUsualName reports whether a cell is what columns are often called.
+func isUsualName(cell string) bool {
+	words := wordsOfName(cell)
+	return len(words) > 0 && (words[len(words)-1] == "id" || len(words) == 1 && slices.Contains([]string{"name", "key", "code", "src", "source", "from"}, words[0]))
+}
+
+// wordsOfName leaves out the numbers that tell parts or twins apart, as in
+// person_0_0 or person1.
+func wordsOfName(name string) (words []string) {
+	for _, word := range suspect.Words(name) {
+		if word = strings.TrimRight(word, "0123456789"); word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+var (
+	queriedTable = regexp.MustCompile(`(?i)\bfrom\s+(?:\S+\.)?([^\s,;()]+)`)
+	extensions   = regexp.MustCompile(`(?i)(\.[a-z0-9]+)?(\.gz|\.zst)?$`)
+)
+
+// wordsOfSource names the records after their table, file or folder.
+func wordsOfSource(options source.Options) []string {
+	if match := queriedTable.FindStringSubmatch(options.Query); match != nil && len(wordsOfName(match[1])) > 0 {
+		return wordsOfName(match[1])
+	}
+	if words := wordsOfName(options.Sheet); len(words) > 0 {
+		return words
+	}
+	location := options.URL + options.Path
+	if _, address, isURL := strings.Cut(location, "://"); isURL {
+		address, _, _ = strings.Cut(address, "?")
+		_, location, _ = strings.Cut(address[strings.LastIndexByte(address, '@')+1:], "/")
+	}
+	dir, file := path.Split(location)
+	for _, name := range []string{extensions.ReplaceAllString(file, ""), path.Base(dir)} {
+		if words := wordsOfName(name); !isVague(words) {
+			return words
+		}
+	}
+	return []string{"records"}
+}
+
+// singular returns the words with the last one in the singular.
+func singular(words []string) []string {
+	words = slices.Clone(words)
+	if last := len(words) - 1; last >= 0 && len(words[last]) > 2 && words[last] != "data" {
+		words[last] = inflection.Singular(words[last])
+	}
+	return words
+}
+
+// subject returns what a name such as customer_id is the id of.
+func subject(words []string) []string {
+	if idWords.ends(words) {
+		words = words[:len(words)-1]
+	}
+	return singular(words)
+}
+
+// mentions reports whether a name such as billing_customer_id speaks of a thing.
+func mentions(words, thing []string) bool {
+	own, wanted := subject(words), strings.Join(singular(thing), "")
+	for i := range own {
+		if rest := strings.Join(own[i:], ""); rest == wanted || rest == wanted+"id" {
+			return true
+		}
+	}
+	return false
+}
