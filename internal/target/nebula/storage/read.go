@@ -3,16 +3,15 @@ package storage
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage/wire"
 )
 
-// getNeighbors cannot page, so it is asked for few edges of few vertices. The
-// edges of a vertex that has more are scanned.
-const neighborVertices, neighborEdges = 512, 100
+// getNeighbors cannot page, so it is asked for few edges of each vertex. The edges
+// of a vertex that has more are scanned.
+const neighborEdges = 100
 
 // projection asks for a label's keys and columns, and decodes what comes back.
 type projection struct {
@@ -150,18 +149,11 @@ func (t *Target) Edges(ctx context.Context, label *model.Label, ids []model.ID, 
 	if err != nil {
 		return err
 	}
-	for chunk := range slices.Chunk(ids, neighborVertices) {
-		hubs, err := t.neighbors(ctx, p, chunk, visit)
-		if err != nil {
-			return err
-		}
-		for _, hub := range hubs {
-			if err := t.scanHub(ctx, p, hub, visit); err != nil {
-				return err
-			}
-		}
+	hubs, err := t.neighbors(ctx, p, ids, visit)
+	for i := 0; i < len(hubs) && err == nil; i++ {
+		err = t.scanHub(ctx, p, hubs[i], visit)
 	}
-	return nil
+	return err
 }
 
 // neighbors visits the edges of the vertices that have few, and returns the others.
