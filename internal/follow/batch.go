@@ -59,6 +59,13 @@ type place struct {
 	offset    int64
 }
 
+func (d dangling) count() (n int64) {
+	for _, rejects := range d {
+		n += int64(len(rejects))
+	}
+	return n
+}
+
 // take returns and forgets the reject of a message, if there is one.
 func (d dangling) take(topic *stream.Topic, m *stream.Message) (report.Reject, bool) {
 	if len(d) == 0 {
@@ -112,7 +119,7 @@ func (r *run) applyFresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.totals.add(outcome)
+	r.totals.addFresh(outcome, early.count())
 	for _, f := range r.feeds {
 		r.stale = r.stale || len(f.waiting) > 0
 		if err := r.admit(f, early); err != nil {
@@ -159,7 +166,7 @@ func (r *run) applyWaiting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.totals.addRetry(outcome)
+	r.totals.addWrites(outcome)
 	for _, f := range r.feeds {
 		f.release(func(w *waiter) bool {
 			reject, waits := early.take(f.topic, &w.message)

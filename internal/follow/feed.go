@@ -30,8 +30,9 @@ type feed struct {
 	limit        int
 	// skipped has each partition's first message that should wait, but had no room.
 	skipped map[int32]stream.Position
-	// rereading is true after going back for those, until there is room again.
-	rereading bool
+	// sheds is true when the waiting messages have seen every vertex and still fill
+	// the room, so that the oldest have to make way.
+	sheds bool
 }
 
 func (f *feed) join(ctx context.Context) error {

@@ -66,7 +66,7 @@ func Apply(ctx context.Context, task *engine.Task, opts Options) (*report.Report
 	if err == nil {
 		err = r.consume(ctx)
 	}
-	err = errors.Join(err, r.end())
+	err = errors.Join(err, r.end(err == nil))
 	r.totals.Seconds = time.Since(start).Seconds()
 	return &r.totals.Report, err
 }
@@ -115,7 +115,7 @@ func (r *run) consume(ctx context.Context) error {
 		if err := r.eachFeed(ctx, r.commit); err != nil {
 			return err
 		}
-		rereads := caughtUp && r.reread()
+		rereads := caughtUp && !r.stale && r.reread()
 		r.publish()
 		if caughtUp && !rereads && !r.Forever {
 			return nil
@@ -203,10 +203,11 @@ func (r *run) publish() {
 	}
 }
 
-// end reports the messages that still wait as rejects. The next run reads them again.
-func (r *run) end() error {
+// end reports as rejects the messages that still wait when all are drained. The
+// next run reads them again.
+func (r *run) end(drained bool) error {
 	for _, f := range r.feeds {
-		r.giveUp(f, func(*waiter) bool { return true }, "")
+		r.giveUp(f, func(*waiter) bool { return drained }, "")
 		f.leave()
 	}
 	r.totals.accept(r.task.Job)

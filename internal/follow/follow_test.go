@@ -70,6 +70,9 @@ func TestAnyBatchesAndFailuresGiveTheGraphOfOneLoad(t *testing.T) {
 			if r := outcome.Records; err != nil || r.Rejected != 0 || r.Read != r.Loaded+r.Duplicates || seed%6 == 0 && r.Read != 160 {
 				t.Fatalf("the records are %+v, and the error %v", r, err)
 			}
+			if outcome.Dangling != 0 || outcome.Labels["HAS"].Rejected != 0 {
+				t.Errorf("edges that only waited are reported as lost: %+v", outcome)
+			}
 			g.Expect(t, whole.Rows(t)...)
 			broker.fail = func() bool { return false }
 			if again := g.Apply(t); again.Read != 0 {
@@ -139,6 +142,25 @@ func TestMoreThanCanWaitBecomeRejects(t *testing.T) {
 	if err != nil || outcome.Rejected != 20 || len(rejected) != 20 {
 		t.Errorf("the rejects are %v, and the error %v", rejected, err)
 	}
+}
+
+func TestNothingIsGivenUpWhileOthersMayBringTheVertex(t *testing.T) {
+	broker := newMemory()
+	broker.shared, broker.age = true, 25*time.Hour
+	g := broker.graph(t, people)
+	want := []string{"Person[late 1]"}
+	for i := range 20 {
+		broker.produce("people", followtest.Person(fmt.Sprint("p", i), 1, "late"))
+		want = append(want, fmt.Sprintf("Person[p%d 1]", i), fmt.Sprintf("KNOWS[p%d late 0]", i))
+	}
+	for _, exitsWithRejects := range []bool{true, false} {
+		outcome, err := follow.Apply(t.Context(), g.Task(t), follow.Options{MaxWaiting: 4})
+		if err != nil || exitsWithRejects != (outcome.UnacceptedRejects > 0) {
+			t.Fatalf("the report is %+v, and the error %v", outcome, err)
+		}
+		broker.produce("people", followtest.Person("late", 1, ""))
+	}
+	g.Expect(t, want...)
 }
 
 func TestEachGraphHasItsOwnPosition(t *testing.T) {

@@ -27,6 +27,8 @@ type memory struct {
 	fail func() bool
 	// age is that of the next messages.
 	age time.Duration
+	// shared says that the group has other members.
+	shared bool
 
 	mu        sync.Mutex
 	logs      map[string]*[partitions][]stream.Message
@@ -90,7 +92,7 @@ func (c *member) Poll(ctx context.Context) (stream.Delivery, error) {
 	if c.fail() {
 		return stream.Delivery{}, errCut
 	}
-	d := stream.Delivery{Drained: true}
+	d := stream.Delivery{Drained: true, Shared: c.shared}
 	for partition, log := range c.log(c.topic) {
 		end := min(int(c.next[partition])+c.take(), len(log))
 		d.Messages = append(d.Messages, log[c.next[partition]:end]...)

@@ -43,17 +43,19 @@ func (t *totals) add(batch *report.Report) {
 	}
 }
 
-// addRetry adds a batch of waiting messages, whose elements were counted before.
-func (t *totals) addRetry(batch *report.Report) {
-	t.addWrites(batch)
-	for name, figures := range batch.Labels {
-		label := t.Labels[name]
-		settled := min(label.Rejected, figures.Created+figures.Updated)
-		label.Rejected -= settled
-		t.Dangling -= min(t.Dangling, settled)
+// addFresh adds a batch of new messages, of which so many wait for a vertex. Their
+// edges are no rejects yet, but the engine has counted them among its labels'.
+func (t *totals) addFresh(batch *report.Report, waiting int64) {
+	if waiting > 0 {
+		for _, label := range batch.Labels {
+			final := min(label.Rejected, batch.Rejected-waiting)
+			batch.Dangling, label.Rejected = max(0, batch.Dangling-(label.Rejected-final)), final
+		}
 	}
+	t.add(batch)
 }
 
+// addWrites is all that a batch of waiting messages adds.
 func (t *totals) addWrites(batch *report.Report) {
 	for i, source := range batch.Sources {
 		t.count(i, source.Records)

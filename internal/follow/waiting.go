@@ -53,6 +53,7 @@ func (w *waiter) retry() stream.Message {
 // admit makes waiters of the delivery's dangling messages, and takes from every
 // waiter what the messages after it have replaced.
 func (r *run) admit(f *feed, early dangling) error {
+	f.sheds = f.sheds && !r.shared()
 	if len(early) == 0 && len(f.waiting) == 0 {
 		return nil
 	}
@@ -98,7 +99,7 @@ func (r *run) admit(f *feed, early dangling) error {
 		}
 		return len(w.parts) == 0
 	})
-	if excess := len(f.waiting) - f.limit; f.rereading {
+	if excess := len(f.waiting) - f.limit; f.sheds {
 		r.giveUp(f, func(*waiter) bool {
 			excess--
 			return excess >= 0 || f.waitingBytes > maxWaitingBytes
@@ -118,7 +119,7 @@ func (f *feed) crowded(share float64) bool {
 
 // hold keeps a message. With no room it keeps only the place, and returns nil.
 func (f *feed) hold(m *stream.Message, reason string, parts []part) *waiter {
-	if f.crowded(1) && !f.rereading {
+	if f.crowded(1) && !f.sheds {
 		if _, ok := f.skipped[m.Partition]; !ok {
 			f.skipped[m.Partition] = m.At
 		}
@@ -132,26 +133,32 @@ func (f *feed) hold(m *stream.Message, reason string, parts []part) *waiter {
 }
 
 // reread sends each feed that had to skip messages back to its last commit, now
-// that their vertices have had their chance. It reports whether any went.
+// that it has caught up, and reports whether any went. One that has no room yet
+// stays while other consumers may bring the vertices.
 func (r *run) reread() (went bool) {
+	shared := r.shared()
 	for _, f := range r.feeds {
-		if len(f.skipped) > 0 {
+		full := f.crowded(0.5)
+		f.sheds = full && !shared && (f.sheds || len(f.skipped) > 0)
+		if len(f.skipped) > 0 && (!full || f.sheds) {
 			r.log.Info("reading again the edges that came before their vertices", "topic", f.topic.Name)
 			f.leave()
-			f.rereading, went = true, true
-		} else if !f.crowded(0.5) {
-			f.rereading = false
+			went = true
 		}
 	}
 	return went
+}
+
+// shared reports whether other consumers may have some of the partitions.
+func (r *run) shared() bool {
+	return slices.ContainsFunc(r.feeds, func(f *feed) bool { return f.delivery.Shared })
 }
 
 // expire gives up on the messages that have waited long enough. A consumer that is
 // alone and has caught up has seen every vertex so far, and goes by a message's
 // age. Others cannot tell, and go by how long they have had it.
 func (r *run) expire() {
-	shared := slices.ContainsFunc(r.feeds, func(f *feed) bool { return f.delivery.Shared })
-	now := time.Now()
+	shared, now := r.shared(), time.Now()
 	for _, f := range r.feeds {
 		r.giveUp(f, func(w *waiter) bool {
 			return now.Sub(w.since) >= f.topic.Wait || !shared && now.Sub(w.message.Time) >= f.topic.Wait
@@ -166,6 +173,7 @@ func (r *run) giveUp(f *feed, chosen func(*waiter) bool, remark string) {
 			return false
 		}
 		r.totals.count(f.source, report.Records{Read: 1, Rejected: 1})
+		r.totals.Dangling++
 		r.rejects.add(report.Reject{
 			Source: f.topic.Place(&w.message), Line: w.message.At.Offset,
 			Reason: w.reason + remark, Text: string(w.message.Value), Dangling: true,

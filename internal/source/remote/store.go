@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -231,11 +232,23 @@ func FindKeys(
 	var objects []files.Object
 	deep := strings.Contains(pattern[wild:], "/") || strings.Contains(pattern, "**")
 	err = list(pattern[:wild], deep, func(object files.Object) {
-		if !strings.HasSuffix(object.Key, "/") && doublestar.MatchUnvalidated(pattern, object.Key) {
+		if !strings.HasSuffix(object.Key, "/") && doublestar.MatchUnvalidated(pattern, object.Key) && !hidden(pattern, object.Key) {
 			objects = append(objects, object)
 		}
 	})
 	return objects, err
+}
+
+// hidden reports whether a part of key starts with a dot that only a wildcard matches.
+func hidden(pattern, key string) bool {
+	for part := range strings.SplitSeq(key, "/") {
+		if strings.HasPrefix(part, ".") && !slices.ContainsFunc(strings.Split(pattern, "/"), func(spelt string) bool {
+			return strings.HasPrefix(spelt, ".") && doublestar.MatchUnvalidated(spelt, part)
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 func refuseFolder(folder string) error {

@@ -156,7 +156,8 @@ func (t *tree) find(session Session, pattern string) ([]files.Object, error) {
 	case err == nil && info.IsDir():
 		return nil, refuseFolder(shown + pattern)
 	case errors.Is(err, fs.ErrNotExist):
-		matches, err = doublestar.Glob(sessionFS{session, root}, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
+		matches, err = doublestar.Glob(sessionFS{session, root}, pattern,
+			doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow(), doublestar.WithNoHidden())
 		if err != nil {
 			return nil, err
 		}

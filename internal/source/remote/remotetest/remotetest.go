@@ -164,7 +164,10 @@ func (s Server) tagsFollowContent(t *testing.T) {
 }
 
 func (s Server) globs(t *testing.T) {
-	for _, name := range []string{"a.csv", "b c.csv", "b.json", "[1].csv", "1.csv", "x=1/c.csv", "x=2/deep/é.csv", "dir.csv/d.txt"} {
+	for _, name := range []string{
+		"a.csv", "b c.csv", "b.json", "[1].csv", "1.csv", "x=1/c.csv", "x=2/deep/é.csv", "dir.csv/d.txt",
+		".a.csv", "x=2/.staging/e.csv",
+	} {
 		s.Put(t, "glob/"+name, []byte("id\n"))
 	}
 	for pattern, want := range map[string][]string{
@@ -173,6 +176,7 @@ func (s Server) globs(t *testing.T) {
 		"x=*/*.csv":    {"x=1/c.csv"},
 		"x=2/**/*.csv": {"x=2/deep/é.csv"},
 		"[1].csv":      {"[1].csv"},
+		".*.csv":       {".a.csv"},
 		"none/*.csv":   nil,
 	} {
 		for i := range want {
