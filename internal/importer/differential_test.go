@@ -29,7 +29,7 @@ func recordedGraph(seed int) string {
 func TestGeneratedConfigs(t *testing.T) {
 	t.Parallel()
 	// A server that is not on UTC shows whose zone a time is read in.
-	cluster := nebulatest.New(t, nebulatest.Options{Zone: "UTC+08:00"})
+	cluster := nebulatest.New(t, nebulatest.Options{Zone: "UTC+08:00", MetadFlags: patientMetad})
 	for seed := range max(*seeds, recordedSeeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()

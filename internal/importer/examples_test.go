@@ -13,7 +13,6 @@ import (
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
-	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
 )
 
 var (
@@ -103,7 +102,7 @@ func TestBasicExamples(t *testing.T) {
 		for _, ids := range []string{"string", "int"} {
 			t.Run(way+"/"+ids, func(t *testing.T) {
 				t.Parallel()
-				s := newSite(t, nebulatest.Shared(t))
+				s := newSite(t, sharedCluster(t))
 				s.adopt(filepath.Join(outside, "examples", "basic"), "10ms")
 				for _, mode := range []string{"insert", "update", "delete"} {
 					name := "basic." + ids + "." + mode + ".v3"
@@ -133,7 +132,7 @@ func TestIntegrationCases(t *testing.T) {
 		t.Run(ids, func(t *testing.T) {
 			t.Parallel()
 			folder, name := filepath.Join(checkout, "integration-testing", "testdata", "cases-"+ids), "cases."+ids+".v3.yaml"
-			ours, theirs := newSite(t, nebulatest.Shared(t)), newSite(t, nebulatest.Shared(t))
+			ours, theirs := newSite(t, sharedCluster(t)), newSite(t, sharedCluster(t))
 			ours.adopt(folder, "10ms")
 			ours.run("-c", filepath.Join(ours.dir, name)).expect(t, 0)
 

@@ -23,7 +23,7 @@ func (s *site) process(name string, args ...string) *exec.Cmd {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	cluster := nebulatest.New(t, nebulatest.Options{})
+	cluster := nebulatest.New(t, nebulatest.Options{MetadFlags: patientMetad})
 	graphd, storaged := cluster.Graphd[0], cluster.Storaged[0]
 	for _, fault := range []struct {
 		name string

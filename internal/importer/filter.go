@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +29,8 @@ func (t *translation) filter(line int, e *element) string {
 	return where
 }
 
+var asksLength = regexp.MustCompile(`\blen\(\s*Record\s*\)`)
+
 // whereOf checks a filter as nebula-importer does, and puts $text, the cells as
 // they were written, in the place of its one variable.
 func whereOf(filter string) (string, error) {
@@ -39,10 +42,16 @@ func whereOf(filter string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// A job is refused if it names a column that a file lacks. A filter that asks
+	// for the row's length may mean to, and so is given the row as a list.
+	cells := "$text"
+	if asksLength.MatchString(filter) {
+		cells = "$text[:]"
+	}
 	text := []rune(filter)
 	for _, token := range slices.Backward(tokens) {
 		if token.Is(lexer.Identifier, variable) {
-			text = slices.Replace(text, token.From, token.To, []rune("$text")...)
+			text = slices.Replace(text, token.From, token.To, []rune(cells)...)
 		}
 	}
 	where := job.Literal(string(text))

@@ -3,11 +3,13 @@ package importer_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/idemgraph/idemgraph/internal/cli"
@@ -27,10 +29,34 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 	}
 	// The tests mostly wait for schema changes, so many can share a core.
-	if err := flag.Set("test.parallel", "24"); err != nil {
+	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
 	}
-	nebulatest.Main(m)
+	code := m.Run()
+	if shared != nil && shared.Close() != nil {
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// patientMetad keeps a storaged online that a busy machine has made miss its heartbeats.
+var patientMetad = []string{"--expired_time_factor=120"}
+
+var (
+	shared      *nebulatest.Cluster
+	startShared = sync.OnceValue(func() (err error) {
+		shared, err = nebulatest.Start(context.Background(), nebulatest.Options{MetadFlags: patientMetad})
+		return err
+	})
+)
+
+func sharedCluster(t *testing.T) *nebulatest.Cluster {
+	t.Helper()
+	if errors.Is(startShared(), nebulatest.ErrNotInstalled) {
+		t.Skip(startShared())
+	}
+	servertest.Must(t, startShared())
+	return shared
 }
 
 // outcome is how a command ended.

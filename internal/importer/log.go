@@ -68,10 +68,11 @@ func renameAttr(_ []string, attr slog.Attr) slog.Attr {
 	switch value := attr.Value.Any().(type) {
 	case time.Time:
 		if attr.Key == slog.TimeKey {
-			return slog.String("ts", value.Format(time.RFC3339))
+			return slog.Attr{}
 		}
 	case slog.Level:
-		return slog.String(attr.Key, strings.ToLower(value.String()))
+		// The time comes with the level, so that it stands second.
+		return slog.Group("", attr.Key, strings.ToLower(value.String()), "ts", time.Now().Format(time.RFC3339))
 	case *slog.Source:
 		folder, file := path.Split(value.File)
 		return slog.String("caller", fmt.Sprintf("%s/%s:%d", path.Base(folder), file, value.Line))

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
-	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
 )
 
 // These are the inputs on which nebula-importer loses or changes data. Their
@@ -127,6 +126,20 @@ var observed = []struct {
 		name: "T24 headers that differ", sources: strings.Replace(tagOf("STRING", withHeader), "a.csv", "'?.csv'", 1),
 		a: "id,name\na,Ann\n", b: "name,id\nBob,b\n", exit: 1, says: "b.csv",
 	},
+	{
+		name: "modes in order", a: "a,1\nb,2\nc,3\n", b: "a,4\nb,5\n", graph: rows("a", `"4"`, "c", `"3"`),
+		sources: `[{path: b.csv, tags: [{name: T, mode: DELETE, id: {}}]}, {path: a.csv, tags: [{name: T, id: {}, props: &v [{name: v, index: 1}]}]},
+			{path: b.csv, tags: [{name: T, mode: UPDATE, id: {}, props: *v}, {name: T, mode: DELETE, id: {}, filter: {expr: 'Record[0] == "b"'}}]}]`,
+		says: "Failed: 0",
+	},
+	{
+		name: "a filter that minds the width", a: "a,1\n", b: "b,2,no\nc,3,yes\n", graph: rows("a", `"1"`, "c", `"3"`),
+		sources: `[{path: '?.csv', tags: [{name: T, id: {}, props: [{name: v, index: 1}], filter: {expr: 'len(Record) < 3 || Record[2] == "yes"'}}]}]`,
+	},
+	{
+		name: "joined ids that another mapping has too", a: "1,23,123\n", graph: rows("123", "null"),
+		sources: "[{path: a.csv, tags: [{name: T, id: {concatItems: [0, 1]}}, {name: T, id: {index: 2}}]}]",
+	},
 	{name: "a prop that the schema lacks", schema: "CREATE TAG T(vv string)", a: "a,1\n", exit: 1, says: `has no prop v: add it to the schema first; did you mean "vv"?`},
 	{name: "a tag that the schema lacks", schema: edgeType, a: "a,1\n", exit: 1, says: "has no tag T"},
 	{name: "update of an absent row", sources: strings.Replace(tagOf("STRING", ""), "name: T", "name: T, mode: update", 1), a: "a,1\n", exit: 1, says: "1 of 1 records"},
@@ -137,7 +150,7 @@ func TestObserved(t *testing.T) {
 	for _, c := range observed {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, nebulatest.Shared(t))
+			s := newSite(t, sharedCluster(t))
 			s.write("a.csv", c.a)
 			s.write("b.csv", c.b)
 			config := s.config(s.creating(cmp.Or(c.ids, stringIDs), cmp.Or(c.schema, textTag)), cmp.Or(c.sources, tagOf("STRING", "")))
@@ -149,7 +162,7 @@ func TestObserved(t *testing.T) {
 
 func TestW1T20IndexesStayRight(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, nebulatest.Shared(t))
+	s := newSite(t, sharedCluster(t))
 	s.write("a.csv", "")
 	s.run("-c", s.config(s.creating(stringIDs, textTag), tagOf("STRING", ""))).expect(t, 0)
 	s.space.Await("CREATE TAG INDEX by_v ON T(v(8))")
@@ -164,7 +177,7 @@ func TestW1T20IndexesStayRight(t *testing.T) {
 
 func TestT7StateSendsOnlyChanges(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, nebulatest.Shared(t))
+	s := newSite(t, sharedCluster(t))
 	s.write("a.csv", "other,0\n")
 	s.run("-c", s.config(s.creating(stringIDs, textTag), tagOf("STRING", ""))).expect(t, 0)
 	config := s.config("{}", tagOf("STRING", ""))
@@ -177,7 +190,7 @@ func TestT7StateSendsOnlyChanges(t *testing.T) {
 
 func TestAConvertedJobAppends(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, nebulatest.Shared(t))
+	s := newSite(t, sharedCluster(t))
 	s.write("a.csv", "a,1\n")
 	s.run("-c", s.config(s.creating(stringIDs, textTag), tagOf("STRING", ""))).expect(t, 0)
 	s.write("a.csv", "b,2\n")
@@ -186,7 +199,7 @@ func TestAConvertedJobAppends(t *testing.T) {
 
 func TestT22SchemaInAHookNeedsNoWait(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, nebulatest.Shared(t))
+	s := newSite(t, sharedCluster(t))
 	s.write("a.csv", "")
 	s.run("-c", s.config(s.creating(stringIDs, edgeType), "[{path: a.csv, "+edgeOf+"}]")).expect(t, 0)
 	for id, first := range []string{"", "DROP SPACE " + s.space.Name + "; "} {
@@ -200,7 +213,7 @@ func TestT22SchemaInAHookNeedsNoWait(t *testing.T) {
 func TestT23ManyFilesAndFewDescriptors(t *testing.T) {
 	t.Parallel()
 	const files = 2000
-	s := newSite(t, nebulatest.Shared(t))
+	s := newSite(t, sharedCluster(t))
 	for i := range files {
 		s.write(fmt.Sprint(i, ".csv"), fmt.Sprintf("%04d,%[1]d\n", i))
 	}

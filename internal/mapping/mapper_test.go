@@ -40,6 +40,19 @@ T 12:3:x
 T x\:y\\:1: z
 keyless T | field "b" (key) is empty...`},
 
+	{"templates and hashes", `
+- {path: in.csv, vertices: [{tag: T, key: {template: '{{{a}}}_{b}'}, props: {h: {type: int, field: a, hash: true}, s: {type: string, template: '{b}!'}}}]}`,
+		"a,b,c\n933,x,1\n,y,1\n,,1\n", `
+T {933}_x h=599314006943454864 s="x!"
+T {}_y h=null s="y!"
+keyless T | key is empty...`},
+
+	{"cells as they were written", `
+- {path: in.csv, vertices: [{tag: T, key: id, where: '$text.n > "10" || $text[-1] == ""', props: {n: int}}]}`,
+		"id,n\na,9\nb,010\nc,\n", `
+T a n=9
+T c n=null`},
+
 	{"a key too long for the space", `
 - {path: in.csv, vertices: [{tag: T, key: id}]}`,
 		"id\n" + strings.Repeat("é", 33) + "\n", `

@@ -166,6 +166,8 @@ func (m *Mapper) spellPart(r *reader, node *source.Node) ([]byte, error) {
 	switch {
 	case node.Kind == source.Null:
 		return nil, nil
+	case r.parser != nil && r.parser.Type().Kind == model.Int64 && isPlainNumber(text):
+		return text, nil
 	case r.parser != nil:
 		v, err := m.parse(r, node)
 		if err != nil {
@@ -184,6 +186,16 @@ func (m *Mapper) spellPart(r *reader, node *source.Node) ([]byte, error) {
 		return value.Trim(text), nil
 	}
 	return text, nil
+}
+
+// isPlainNumber reports whether text is a positive int64 that needs no respelling.
+func isPlainNumber(text []byte) bool {
+	for _, c := range text {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) > 0 && len(text) <= 18 && text[0] != '0'
 }
 
 // keyText returns the text of a key. A key that is wholly null is empty and no
