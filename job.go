@@ -22,10 +22,10 @@ type Job struct {
 	// Name is the job's identity in the graph.
 	Name string
 	// Target is the path of a SQLite file, by default Name + ".db", or a URL such
-	// as nebula://user@host:9669/space.
+	// as nebula://user@host:9669/space or curiosity://host.
 	Target string
-	// Password serves if the URL holds none. The default is the environment
-	// variable IDEMGRAPH_PASSWORD.
+	// Password, or Curiosity's token, serves if the URL holds none. The default is
+	// the environment variable IDEMGRAPH_PASSWORD.
 	Password string
 	// VID is how keys become ids.
 	VID VID
@@ -158,7 +158,7 @@ func (j Job) task(opts *Options) (*engine.Task, error) {
 
 func (j Job) open(ctx context.Context, task *engine.Task) (t target.Target, err error) {
 	config := open.Config{
-		Address: cmp.Or(j.Target, j.Name+".db"), Password: cmp.Or(j.Password, os.Getenv("IDEMGRAPH_PASSWORD")), Patience: task.Patience,
+		Address: cmp.Or(j.Target, j.Name+".db"), Password: cmp.Or(j.Password, os.Getenv("IDEMGRAPH_PASSWORD")), Patience: task.Patience, Job: task.Job,
 	}
 	_, err = target.Retry{Patience: task.Patience, Logger: task.Logger}.Do(ctx, func() error {
 		t, err = open.Target(ctx, config)

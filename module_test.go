@@ -14,7 +14,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
 )
 
-const module = "github.com/idemgraph/idemgraph"
+const modulePath = "github.com/idemgraph/idemgraph"
 
 func TestMain(m *testing.M) { nebulatest.Main(m) }
 
@@ -61,7 +61,7 @@ func copyExample(t *testing.T) string {
 		}
 		write(t, filepath.Join(dir, name), string(text))
 	}
-	run(t, dir, "go", "mod", "edit", "-module=example.com/connector", "-require="+module+"@v0.0.0", "-replace="+module+"="+root)
+	run(t, dir, "go", "mod", "edit", "-module=example.com/connector", "-require="+modulePath+"@v0.0.0", "-replace="+modulePath+"="+root)
 	return dir
 }
 

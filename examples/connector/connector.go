@@ -9,17 +9,24 @@ import (
 
 // Desk is what the help desk's API gives.
 type Desk struct {
+	Staff     []Account
 	Teams     []Team
 	Customers []Customer
 	Cases     []Case
 }
 
-// Team is a group of the desk's staff. Grants lead to Team and Account vertices,
+// Account is one of the desk's staff. Grants lead to Account and Team vertices,
 // whose key is their name.
+type Account struct {
+	Name  string `graph:"name,key"`
+	Email string `graph:"email"`
+}
+
+// Team is a group of accounts.
 type Team struct {
-	Name    string   `graph:"name,key"`
-	Purpose string   `graph:"purpose"`
-	Members []string `graph:"members,link=HAS_MEMBER,to=Account,dangling=stub"`
+	Name        string   `graph:"name,key"`
+	Description string   `graph:"description"`
+	Members     []string `graph:"members,link=HAS_MEMBER,to=Account"`
 }
 
 // Customer is a company that opens cases.
@@ -53,13 +60,15 @@ type Message struct {
 	Body   string    `graph:"body"`
 }
 
-// connect describes the graph of a help desk. Teams and customers are few, and are
-// read whole. Cases are read from where the last run ended.
+// connect describes the graph of a help desk. Staff, teams and customers are few,
+// and are read whole. Cases are read from where the last run ended.
 func connect(desk Desk) idemgraph.Job {
 	var cursor string
+	whole := &idemgraph.SourceOptions{Mirror: true}
 	return idemgraph.Job{Name: "helpdesk", Sources: []idemgraph.Source{
-		idemgraph.Vertices("Team", idemgraph.Slice(desk.Teams), &idemgraph.SourceOptions{Mirror: true}),
-		idemgraph.Vertices("Customer", idemgraph.Slice(desk.Customers), &idemgraph.SourceOptions{Mirror: true}),
+		idemgraph.Vertices("Account", idemgraph.Slice(desk.Staff), whole),
+		idemgraph.Vertices("Team", idemgraph.Slice(desk.Teams), whole),
+		idemgraph.Vertices("Customer", idemgraph.Slice(desk.Customers), whole),
 		idemgraph.Vertices("Case", changedCases(desk, &cursor), &idemgraph.SourceOptions{Cursor: &cursor}),
 	}}
 }

@@ -14,6 +14,8 @@ func TestConnectorIsIdempotent(t *testing.T) {
 		t.Fatal(err)
 	}
 	idemgraphtest.Check(t, desk.Cases, func(cases []Case) idemgraph.Job {
-		return connect(Desk{Teams: desk.Teams, Customers: desk.Customers, Cases: cases})
+		varied := desk
+		varied.Cases = cases
+		return connect(varied)
 	})
 }

@@ -11,13 +11,13 @@ func (c *compiler) access(at site, record *plan, spec *job.Access) *accessPlan {
 	if spec == nil {
 		return nil
 	}
-	at = at.at(spec.Line)
+	at, spec = at.at(spec.Line), new(spec.WithDefaults())
 	a := &accessPlan{}
 	if spec.Users != nil {
-		a.grants = append(a.grants, c.grant(at, record, spec, spec.Users, cmp.Or(spec.UserTag, "Account")))
+		a.grants = append(a.grants, c.grant(at, record, spec, spec.Users, spec.UserTag))
 	}
 	if spec.Teams != nil {
-		a.grants = append(a.grants, c.grant(at, record, spec, spec.Teams, cmp.Or(spec.TeamTag, "Team")))
+		a.grants = append(a.grants, c.grant(at, record, spec, spec.Teams, spec.TeamTag))
 	}
 	if spec.Public == nil {
 		if len(a.grants) == 0 {
@@ -29,14 +29,14 @@ func (c *compiler) access(at site, record *plan, spec *job.Access) *accessPlan {
 	if public.Field == "true" || public.Field == "false" {
 		public.Field, public.Expr = "", public.Field
 	}
-	a.publicProp = cmp.Or(spec.PublicProp, "public")
+	a.publicProp = spec.PublicProp
 	column := c.publicColumn(at.line, record.Label, a.publicProp)
 	a.public = c.reader(at.feeding(record.Label, column), "public", public, &model.Type{Kind: model.Bool})
 	return a
 }
 
 func (c *compiler) grant(at site, record *plan, access *job.Access, spec *job.Grantees, tag string) *grantPlan {
-	p := c.newPlan(at, Grant, c.label(at.line, cmp.Or(access.Type, "VISIBLE_TO"), true), record)
+	p := c.newPlan(at, Grant, c.label(at.line, access.Type, true), record)
 	grantee := c.label(at.line, tag, false)
 	grantee.Written = true
 	p.From, p.Dangling, p.split = record.asEnd(), StubDangling, []byte(cmp.Or(spec.Split, access.Split))
@@ -44,7 +44,7 @@ func (c *compiler) grant(at site, record *plan, access *job.Access, spec *job.Gr
 
 	g := &grantPlan{plan: p}
 	var stored model.Type
-	g.name, stored = c.column(at.line, grantee, cmp.Or(access.NameProp, "name"), model.Type{Kind: model.String}, false)
+	g.name, stored = c.column(at.line, grantee, access.NameProp, model.Type{Kind: model.String}, false)
 	g.names = c.reader(at.feeding(p.Label, -1), "access", job.Value{Field: spec.Field, Expr: spec.Expr, Line: spec.Line}, &stored)
 
 	name := &reader{subject: g.names.subject, trim: true, recipe: "name"}

@@ -41,7 +41,7 @@ func (c *compiler) link(at site, holder *plan, l *job.Link) *plan {
 // connection compiles the far end and the rank.
 func (c *compiler) connection(at site, p *plan, spec *job.Connection, fromRecipe string) {
 	p.to = c.end(at, "to", &spec.To, spec.Trim, p.Dangling)
-	p.To = p.to.End
+	p.To, p.Ranked = p.to.End, len(spec.Key) > 0 || spec.Rank != nil
 	p.key = c.key(at.trimming(spec.Trim), spec.Key)
 	if spec.Rank != nil {
 		rank := *spec.Rank

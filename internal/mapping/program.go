@@ -168,6 +168,8 @@ type Rule struct {
 	// owner, whose id the engine fills in.
 	From, To *End
 	Dangling Dangling
+	// Ranked is true for edges that `key` or `rank` tells apart.
+	Ranked bool
 
 	// What a Vertex or Child owns. Grants are the same rules for a record and
 	// for all its children; they are empty when it has no access.

@@ -11,6 +11,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/curiosity"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/sst"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
@@ -39,15 +40,17 @@ type Config struct {
 	Via      string
 	// SST applies to ViaSST.
 	SST sst.Options
+	// Job is needed by Curiosity, which cannot say what schemas it has.
+	Job *job.Job
 }
 
 // IsServer reports whether an address is a URL and not a path.
 func IsServer(address string) bool { return strings.Contains(address, "://") }
 
 // brokenURL matches a server's address that must not become a file's name.
-var brokenURL = regexp.MustCompile(`^(.*[/\\])?(nebula:|[^/\\]*:\d+(/[^/\\.]*)?$)`)
+var brokenURL = regexp.MustCompile(`^(.*[/\\])?(nebula:|curiosity:|[^/\\]*:\d+(/[^/\\.]*)?$)`)
 
-const addressForms = "a SQLite file, or nebula://user@host:9669/space"
+const addressForms = "a SQLite file, nebula://user@host:9669/space or curiosity://host"
 
 // Target opens a graph, and creates nothing. Its errors quote no password.
 func Target(ctx context.Context, config Config) (target.Target, error) {
@@ -56,6 +59,8 @@ func Target(ctx context.Context, config Config) (target.Target, error) {
 		return openNebula(ctx, config)
 	case cmp.Or(config.Via, ViaGraphd) != ViaGraphd:
 		return nil, model.Refusef("--via %s needs a NebulaGraph target, such as nebula://user@host:9669/space", config.Via)
+	case strings.HasPrefix(config.Address, curiosity.Scheme):
+		return openCuriosity(config)
 	case IsServer(config.Address):
 		return nil, model.Refusef("the target's URL is of no known kind; name %s", addressForms)
 	case brokenURL.MatchString(config.Address):
@@ -74,9 +79,7 @@ func openNebula(ctx context.Context, config Config) (target.Target, error) {
 	if server.Timeout == 0 {
 		server.Timeout = min(config.Patience, nebula.DefaultTimeout)
 	}
-	if tls := config.TLS; tls != nil && server.TLS == nil {
-		server.TLS = &nebula.TLS{CAFile: tls.CA, CertFile: tls.Cert, KeyFile: tls.Key, ServerName: tls.ServerName, SkipVerify: tls.InsecureSkipVerify}
-	}
+	server.TLS = cmp.Or(server.TLS, tlsFiles(config.TLS))
 	switch config.Via {
 	case ViaStorage:
 		return opened(storage.Open(ctx, server))
@@ -85,6 +88,22 @@ func openNebula(ctx context.Context, config Config) (target.Target, error) {
 	default:
 		return opened(nebula.Open(ctx, server))
 	}
+}
+
+func openCuriosity(config Config) (target.Target, error) {
+	tls, err := tlsFiles(config.TLS).Load()
+	if err != nil {
+		return nil, err
+	}
+	workspace := curiosity.Config{URL: config.Address, Token: config.Password, TLS: tls, Timeout: min(config.Patience, curiosity.DefaultTimeout)}
+	return opened(curiosity.Open(workspace, config.Job))
+}
+
+func tlsFiles(tls *job.TLS) *nebula.TLS {
+	if tls == nil {
+		return nil
+	}
+	return &nebula.TLS{CAFile: tls.CA, CertFile: tls.Cert, KeyFile: tls.Key, ServerName: tls.ServerName, SkipVerify: tls.InsecureSkipVerify}
 }
 
 // opened keeps a driver's nil pointer from becoming a Target that is not nil.
