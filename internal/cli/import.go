@@ -59,7 +59,7 @@ func (a *app) runImport(cmd *cobra.Command, path string) error {
 	if a.engine.StateDir == "" {
 		a.engine.Remember = engine.Nothing
 	}
-	a.engine.MaxRejects = cmp.Or(a.engine.MaxRejects, new(int64(math.MaxInt64)))
+	a.engine.Adopt, a.engine.MaxRejects = true, cmp.Or(a.engine.MaxRejects, new(int64(math.MaxInt64)))
 	if !cmd.Flags().Changed("timeout") {
 		a.loginPatience, a.engine.Patience = config.Patience(), max(a.engine.Patience, config.Patience())
 	}

@@ -1,8 +1,11 @@
 package importer_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -122,4 +125,18 @@ func TestTLSAndPasswords(t *testing.T) {
 	}
 	as("loader", password, "{}", tagOf("STRING", "")).expect(t, 0)
 	checkLines(t, fmt.Sprint(s.space.Query(`FETCH PROP ON T "a" YIELD T.v`)), "[[1]]")
+}
+
+func TestWhatNebulaImporterCannotRun(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sharedCluster(t))
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write([]byte("933\n"))
+	servertest.Must(t, errors.Join(err, packer.Close()))
+	s.write("a.csv.gz", packed.String())
+	config := readFile(t, s.config(s.creating("FIXED_STRING(20)", textTag), "[{path: a.csv.gz, tags: [{name: T, id: {function: hash}}]}]"))
+	oneDown := strings.Replace(config, `address: "`, `address: "127.0.0.1:`+servertest.Port(t)+", ", 1)
+	s.run("-c", s.write("import.yaml", oneDown)).expect(t, 0)
+	checkLines(t, s.graph(), rows("599314006943454864", "null"))
 }
