@@ -32,14 +32,19 @@ func newFileWriter(f *folders) *fileWriter {
 }
 
 // writeGroup writes all the files of one of a spool's groups.
-func (w *fileWriter) writeGroup(ctx context.Context, r *storage.Reader, group int) ([]*file, error) {
+func (w *fileWriter) writeGroup(ctx context.Context, r *storage.Reader, group int, markers gaps) ([]*file, error) {
 	for kind := storage.TagKeys; kind <= storage.IndexKeys; kind++ {
 		tail := w.written
 		if kind == storage.IndexKeys {
 			tail = nil
 		}
+		var ahead [][]byte
 		err := r.Each(kind, group, func(record *storage.Record) error {
-			if w.open == nil || w.open.part != record.Part || w.table.size() >= fileBytes {
+			first := w.open == nil || w.open.part != record.Part
+			if first && kind == storage.TagKeys {
+				ahead = markers[record.Part]
+			}
+			if pass(&ahead, record.Key) || first || w.table.size() >= fileBytes {
 				if err := errors.Join(context.Cause(ctx), w.start(record.Part, strconv.Itoa(len(w.files)))); err != nil {
 					return err
 				}

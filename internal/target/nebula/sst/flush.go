@@ -76,6 +76,10 @@ type round struct {
 
 // deliver writes a spool's files, and ingests them as they become ready.
 func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool) error {
+	markers, err := t.clearWay(ctx, f, s, spool)
+	if err != nil {
+		return err
+	}
 	writing, stop := context.WithCancel(ctx)
 	defer stop()
 	ready := make(chan round, len(spool.Pending()))
@@ -83,7 +87,7 @@ func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spoo
 	go func() {
 		defer close(ready)
 		writeErr = spool.Read(min(runtime.GOMAXPROCS(0), maxWriters), func(r *storage.Reader, group int) error {
-			files, err := newFileWriter(f).writeGroup(writing, r, group)
+			files, err := newFileWriter(f).writeGroup(writing, r, group, markers)
 			if err == nil {
 				ready <- round{groups: []int{group}, files: files}
 			}

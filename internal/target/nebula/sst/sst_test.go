@@ -1,9 +1,12 @@
 package sst_test
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"testing"
 
+	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
@@ -58,4 +61,42 @@ func TestConformance(t *testing.T) {
 		cluster := nebulatest.Shared(t)
 		return flushing{open(t, cluster.AbsentSpace(t), sst.Options{Dirs: dataPaths(cluster)})}
 	})
+}
+
+// A load this large takes several rounds, and has its files cut around markers.
+func TestLargeFirstLoad(t *testing.T) {
+	t.Parallel()
+	cluster := nebulatest.Shared(t)
+	space := cluster.AbsentSpace(t)
+	tgt := open(t, space, sst.Options{Dirs: dataPaths(cluster), TempDir: t.TempDir(), MemoryBytes: 8 << 20})
+	t.Cleanup(func() { must(t, tgt.Close()) })
+	wide := &model.Label{Name: "wide", Columns: []model.Column{{Name: "s", Type: model.Type{Kind: model.String}}}}
+	marker := &model.Label{Name: model.MarkerTag, Columns: wide.Columns}
+	must(t, tgt.Prepare(t.Context(), model.Space{IDBytes: 8, Partitions: 7, Replicas: 1}, []*model.Label{wide, marker}))
+	space.Query("CLEAR SPACE " + space.Name)
+
+	rowOf := func(id model.ID) model.Row { return model.Row{}.Append(model.TextValue(bytes.Repeat(id, 4000))) }
+	counts := map[*model.Label]int{marker: 20, wide: 4000}
+	for _, label := range []*model.Label{marker, wide} {
+		for n := range counts[label] {
+			id := fmt.Appendf(nil, "%05d", n*7919%100000)
+			change := target.Change{Key: model.Key{Src: id}, Row: rowOf(id)}
+			must(t, tgt.Stage(t.Context(), &target.Batch{Label: label, Changes: []target.Change{change}}))
+		}
+	}
+	must(t, tgt.Flush(t.Context()))
+
+	for label, want := range counts {
+		seen := map[string]bool{}
+		must(t, tgt.Scan(t.Context(), label, func(key model.Key, row model.Row) error {
+			if seen[string(key.Src)] = true; !bytes.Equal(row, rowOf(key.Src)) {
+				return fmt.Errorf("%s has another row than was staged", key.Src)
+			}
+			return nil
+		}))
+		if len(seen) != want {
+			t.Errorf("%s has %d rows, want %d", label.Name, len(seen), want)
+		}
+	}
+	holdsNoFiles(t, cluster, space)
 }

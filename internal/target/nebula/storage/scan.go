@@ -27,7 +27,16 @@ var errEnough = errors.New("enough rows")
 // Scan implements target.Target. It pages with storaged's cursors, so a label
 // may be of any size.
 func (t *Target) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
-	p, err := t.project(ctx, label, target.Out)
+	return t.scan(ctx, label, target.Out, visit)
+}
+
+// Arrivals implements target.HalfLister.
+func (t *Target) Arrivals(ctx context.Context, label *model.Label, visit target.Visit) (whole bool, err error) {
+	return true, t.scan(ctx, label, target.In, visit)
+}
+
+func (t *Target) scan(ctx context.Context, label *model.Label, side target.Side, visit target.Visit) error {
+	p, err := t.project(ctx, label, side)
 	if err != nil {
 		return err
 	}
@@ -61,6 +70,19 @@ func (t *Target) Scan(ctx context.Context, label *model.Label, visit target.Visi
 // Empty implements target.Target.
 func (t *Target) Empty(ctx context.Context, label *model.Label) (bool, error) {
 	return target.EmptyByScan(ctx, t, label)
+}
+
+// HasEdges reports whether a partition holds a half of any type.
+func (t *Target) HasEdges(ctx context.Context, s *Space, part int) (found bool, err error) {
+	req := scanRequest(true, wire.Buffer{}.List(0, wire.Struct), 0, false)
+	req.shares = []share{cursorShare(part, nil)}
+	req.read = func(r *wire.Reader) error {
+		nextField(r).Skip(wire.Struct)
+		found = len(readCursors(r)[part]) > 0
+		return r.Err()
+	}
+	err = t.send(ctx, s, req)
+	return found, err
 }
 
 // scanHub visits the halves at one vertex, which lie together in its partition.

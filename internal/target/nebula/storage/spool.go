@@ -45,7 +45,7 @@ type Spool struct {
 	width int
 
 	mu      sync.Mutex
-	room    int64
+	size    int64
 	tables  map[int32]*Table
 	batches []spooled
 	groups  []group
@@ -81,7 +81,6 @@ func newSpool(s *Space, options SpoolOptions) *Spool {
 	width := min((s.Partitions+fewGroups-1)/fewGroups, extsort.Buckets)
 	return &Spool{
 		space: s, options: options, file: extsort.NewPool(options.TempDir, 0), width: width,
-		room:   options.MemoryBytes - sortingBytes(options),
 		tables: map[int32]*Table{}, groups: make([]group, (s.Partitions+width-1)/width),
 	}
 }
@@ -94,6 +93,13 @@ func (sp *Spool) groupOf(id model.ID) int { return (sp.space.Part(id) - 1) / sp.
 // Parts returns a group's partitions.
 func (sp *Spool) Parts(group int) []int {
 	return sp.space.Parts()[group*sp.width : min((group+1)*sp.width, sp.space.Partitions)]
+}
+
+// Size returns how many bytes of records have been added.
+func (sp *Spool) Size() int64 {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	return sp.size
 }
 
 // Pending returns the groups that have records and are not Done.
@@ -229,8 +235,8 @@ func errChanged(table *Table) error {
 
 func (sp *Spool) keep(table *Table, data []byte) (b spooled, err error) {
 	sp.mu.Lock()
-	b.table, sp.room = sp.tables[table.ID], sp.room-int64(len(data))
-	fits := sp.room >= 0
+	b.table, sp.size = sp.tables[table.ID], sp.size+int64(len(data))
+	fits := sp.size <= sp.options.MemoryBytes-sortingBytes(sp.options)
 	sp.mu.Unlock()
 	if fits || len(data) == 0 {
 		b.held = slices.Clone(data)
