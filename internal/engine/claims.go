@@ -84,6 +84,14 @@ func (r *run) rulesOf(l *mapping.Label) (rules []*mapping.Rule) {
 	return rules
 }
 
+// placeOf returns where the job first maps a label.
+func (r *run) placeOf(l *mapping.Label) string {
+	if rules := r.rulesOf(l); len(rules) > 0 {
+		return rules[0].Place
+	}
+	return r.Job.Place(0)
+}
+
 // union returns the sorted set of the given texts.
 func union(set []string, more ...string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, more))))
@@ -113,9 +121,9 @@ func (r *run) checkRecipes(l *mapping.Label, claim *marker.Claim) error {
 	case earlier.Rekeying:
 		return model.Refusef("an earlier --rekey of %s did not finish, so old and new ids may both be in the graph: run with --rekey again", l.Name)
 	default:
-		return model.Refusef("the job changes how the ids of %s are made, which would double the graph: it was %s, and is now %s; "+
+		return model.Refusef("%s: the job changes how the ids of %s are made, which would double the graph: it was %s, and is now %s; "+
 			"--rekey writes the new ids and deletes the old, and --adopt accepts the change if the ids stay the same",
-			l.Name, strings.Join(slices.Concat(earlier.Recipes, earlier.Stubs), " and "), strings.Join(slices.Concat(claim.Recipes, claim.Stubs), " and "))
+			r.placeOf(l), l.Name, strings.Join(slices.Concat(earlier.Recipes, earlier.Stubs), " and "), strings.Join(slices.Concat(claim.Recipes, claim.Stubs), " and "))
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	if err := r.beginRun(ctx); err != nil {
 		return err
 	}
-	r.ledger.Running, r.ledger.Last = true, nil
+	r.ledger.Running, r.ledger.Unfinished, r.ledger.Last = true, true, nil
 	if err := r.saveLedger(); err != nil {
 		return errors.Join(err, r.endRun(ctx, false, false))
 	}
@@ -126,7 +126,9 @@ func (r *run) send(ctx context.Context, plan *write.Plan, last write.Step, check
 		Target: r.Target, Space: r.program.Space, Retry: r.retry, Rate: r.Rate, Last: last, Checkpoint: checkpoint,
 		Progress: func(sent int64) { r.progress(report.Writing, sent, total) },
 		Refused: func(label int, isNew bool, at account.Position, fault account.Fault, reason string) {
-			r.book.Reject(at, fault, reason)
+			if reason != "" {
+				r.book.Reject(at, fault, reason)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			r.reportRefused(r.program.Labels[label], isNew)
@@ -213,7 +215,7 @@ func (r *run) updateClaims() {
 	for _, rule := range r.program.Rules {
 		// A hold keeps the rows of a file that is gone, so it keeps the count too.
 		if rule.Mirror != mapping.NoMirror && r.topLabel(rule) == rule.Label && r.standing[rule.Label.Index].Hold == reconcile.NoHold {
-			r.marks.claims[rule.Label.Name].Files = r.inputs[rule.Source].files
+			r.marks.claims[rule.Label.Name].Files = len(r.inputs[rule.Source].files)
 		}
 	}
 }
@@ -246,7 +248,7 @@ func (r *run) complete() error {
 			l.Labels[label.Name].Unchecked = false
 		}
 	}
-	if l.Until < r.started.Unix() {
+	if l.Unfinished = false; l.Until < r.started.Unix() {
 		l.Until = 0
 	}
 	cursors := map[string]string{}

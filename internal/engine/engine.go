@@ -117,7 +117,7 @@ func (r *run) execute(ctx context.Context) error {
 
 	r.book = account.NewBook(r.pool, len(r.Sources))
 	merge := reconcile.New(reconcile.Config{
-		Program: r.program, Target: r.graph, Traits: r.traits, Pool: r.pool, Book: r.book,
+		Program: r.program, Target: r.graph, Traits: r.traits, Pool: r.pool, Book: r.book, Arrivals: r.arrivals(),
 		Progress: func(done, total int64) { r.progress(report.Comparing, done, total) },
 	})
 	if err := r.read(ctx, merge); err != nil {
@@ -146,6 +146,20 @@ func (r *run) bind(ctx context.Context) (err error) {
 	return nil
 }
 
+func (r *run) arrivals() func(context.Context, *model.Label, target.Visit) (bool, error) {
+	lister, ok := r.Target.(target.HalfLister)
+	if !ok {
+		return nil
+	}
+	return func(ctx context.Context, label *model.Label, visit target.Visit) (whole bool, err error) {
+		_, err = r.retry.Do(ctx, func() (err error) {
+			whole, err = lister.Arrivals(ctx, label, visit)
+			return err
+		})
+		return whole, err
+	}
+}
+
 // compare reconciles what was read with what the graph has.
 func (r *run) compare(ctx context.Context, merge *reconcile.Run) (plan *write.Plan, delta *ledger.Delta, err error) {
 	if r.totals, err = r.book.Totals(nil); err != nil {
@@ -157,15 +171,15 @@ func (r *run) compare(ctx context.Context, merge *reconcile.Run) (plan *write.Pl
 	if r.writes && r.keepsState() {
 		delta = r.ledger.NewDelta()
 	}
+	// With no state to say what a killed run had in flight, an edge that looks right
+	// from its source may be a half.
+	resends := r.Remember == MarkerOnly && r.traits.Halves
 	plan, r.outcome, err = merge.Finish(ctx, reconcile.Terms{
 		Labels: r.standing, Ledger: r.ledger, Delta: delta, Markers: r.marks.store, Now: r.started,
-		Blind: r.Remember == Nothing && !r.verifies,
-		// With no state to say what a killed run had in flight, an edge that looks
-		// right from its source may be a half.
-		Resend:    !r.verifies && (r.Full || r.Remember == MarkerOnly && r.traits.Halves),
+		Blind: !r.verifies && (r.Remember == Nothing || resends), Resend: !r.verifies && (r.Full || resends),
 		Verify:    r.verifies,
 		Unsettled: r.marks.until >= r.started.Unix() || r.Remember != Ledger,
-		Lingering: r.ledger.Until != 0,
+		Lingering: r.ledger.Until != 0 || r.ledger.Unfinished,
 	})
 	if err == nil {
 		r.totals, err = r.book.Totals(nil)

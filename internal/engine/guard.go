@@ -127,9 +127,9 @@ func (r *run) guardDeletes(l *mapping.Label, tally *reconcile.Tally) string {
 // ones were.
 func (r *run) guardAdoption(l *mapping.Label, tally *reconcile.Tally) string {
 	records := slices.ContainsFunc(r.rulesOf(l), func(rule *mapping.Rule) bool { return rule.Role == mapping.Vertex })
-	if !records || r.Adopt || r.Full || r.Remember != Ledger || !r.firstRun(l) || r.standing[l.Index].Empty || tally.Named == 0 || tally.Matched > 0 {
+	if !records || r.Adopt || r.Job.Adopt || r.Remember != Ledger || !r.firstRun(l) || r.standing[l.Index].Empty || tally.Named == 0 || tally.Matched > 0 {
 		return ""
 	}
-	return fmt.Sprintf("tag %s has rows, and none of them has the id of any of this job's %d keys, so loading may double it: "+
+	return fmt.Sprintf("tag %s has rows, and none of them has an id that this job makes (%d tried), so loading may double it: "+
 		"check `vid`, `namespace` and `key` (`idemgraph key` prints an id), or pass --adopt to add to the tag as it is", l.Name, tally.Named)
 }

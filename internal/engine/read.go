@@ -1,12 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/mapping"
@@ -18,12 +19,39 @@ import (
 // input is how the reading of one source went.
 type input struct {
 	source.Summary
-	// err is why the read did not reach the end.
-	err error
-	// files counts those that have records, and keyless the rejects whose key is
-	// not known.
-	files            int
+	// keyless counts the rejects whose key is not known.
 	records, keyless atomic.Int64
+
+	mu sync.Mutex
+	// files holds the names of those that have records.
+	files map[string]bool
+	// err is why the source was not read to its end, at the chunk failedAt.
+	err      error
+	failedAt uint32
+}
+
+// fail keeps the error that comes first in the source.
+func (in *input) fail(chunk uint32, err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err != nil && (in.err == nil || chunk < in.failedAt) {
+		in.err, in.failedAt = err, chunk
+	}
+}
+
+func (in *input) failure() error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.err
+}
+
+func (in *input) noteFile(name string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.files == nil {
+		in.files = map[string]bool{}
+	}
+	in.files[name] = true
 }
 
 // numbered is a chunk on its way to a worker.
@@ -33,59 +61,39 @@ type numbered struct {
 	number uint32
 }
 
-// read maps every source's records into merge. A source that breaks off does not
-// stop the others, whose revocations must still go through.
+// read maps every source's records into merge.
 func (r *run) read(ctx context.Context, merge *reconcile.Run) error {
 	r.inputs = make([]input, len(r.Sources))
 	collectors := merge.Collectors()
 	mappers := make([]*mapping.Mapper, len(collectors))
-	filesWithRecords := make([][]map[string]bool, len(collectors))
 	chunks := make(chan numbered, 2*len(collectors))
-
-	group, groupCtx := errgroup.WithContext(ctx)
+	var workers sync.WaitGroup
 	for i, collector := range collectors {
-		mappers[i], filesWithRecords[i] = r.program.NewMapper(), make([]map[string]bool, len(r.Sources))
-		group.Go(func() error {
+		mappers[i] = r.program.NewMapper()
+		workers.Go(func() {
 			for chunk := range chunks {
-				records, err := r.mapChunk(chunk, mappers[i], collector)
-				if err != nil {
-					return err
-				}
-				if files := &filesWithRecords[i][chunk.source]; records > 0 && *files == nil {
-					*files = map[string]bool{chunk.File: true}
-				} else if records > 0 {
-					(*files)[chunk.File] = true
-				}
+				r.inputs[chunk.source].fail(chunk.number, r.mapChunk(chunk, mappers[i], collector))
 			}
-			return nil
 		})
 	}
-	group.Go(func() error {
-		defer close(chunks)
-		return r.feed(groupCtx, ctx, chunks)
-	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-
-	for i := range r.inputs {
-		files := map[string]bool{}
-		for _, mine := range filesWithRecords {
-			for file := range mine[i] {
-				files[file] = true
-			}
-		}
-		r.inputs[i].files = len(files)
-	}
+	err := r.feed(ctx, chunks)
+	close(chunks)
+	workers.Wait()
 	r.unseen = r.program.Unseen(mappers)
-	if !slices.ContainsFunc(r.program.Rules, func(rule *mapping.Rule) bool { return rule.Access || rule.Mirror != mapping.NoMirror }) {
-		return r.sourceError()
+	if err == nil && !r.outlastsSources() {
+		err = r.sourceError()
 	}
-	return nil
+	return err
+}
+
+// outlastsSources reports whether the run goes on when a source breaks off: to
+// revoke what the others do, and to count the deletes held back.
+func (r *run) outlastsSources() bool {
+	return slices.ContainsFunc(r.program.Rules, func(rule *mapping.Rule) bool { return rule.Access || rule.Mirror != mapping.NoMirror })
 }
 
 // feed reads the sources in order.
-func (r *run) feed(ctx, runCtx context.Context, chunks chan<- numbered) error {
+func (r *run) feed(ctx context.Context, chunks chan<- numbered) error {
 	var done, total int64
 	for _, s := range r.Sources {
 		if sizer, ok := s.(source.Sizer); ok && r.OnProgress != nil {
@@ -96,39 +104,36 @@ func (r *run) feed(ctx, runCtx context.Context, chunks chan<- numbered) error {
 		if narrower, ok := s.(source.Narrower); ok {
 			narrower.Narrow(r.program.Fields(i))
 		}
-		var ours error
-		r.inputs[i].Summary, r.inputs[i].err = s.Read(ctx, r.ledger.Cursors[r.cursorKey(i)], func(chunk *source.Chunk) error {
+		in := &r.inputs[i]
+		var ours, theirs error
+		in.Summary, theirs = s.Read(ctx, r.ledger.Cursors[r.cursorKey(i)], func(chunk *source.Chunk) error {
 			var number uint32
 			if number, ours = r.book.AddChunk(i, chunk); ours != nil {
 				return ours
 			}
 			done += int64(len(chunk.Text))
 			r.progress(report.Reading, done, total)
-			r.prepareEarly(runCtx, done)
-			select {
-			case chunks <- numbered{chunk, i, number}:
-				return nil
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
+			r.prepareEarly(ctx, done)
+			chunks <- numbered{chunk, i, number}
+			return cmp.Or(context.Cause(ctx), in.failure())
 		})
-		if ours != nil {
-			return ours
+		if err := cmp.Or(ours, context.Cause(ctx)); err != nil {
+			return err
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if in.fail(math.MaxUint32, theirs); in.failure() != nil && !r.outlastsSources() {
+			break
 		}
 	}
 	return nil
 }
 
-func (r *run) mapChunk(chunk numbered, mapper *mapping.Mapper, collector reconcile.Collector) (records int64, err error) {
+func (r *run) mapChunk(chunk numbered, mapper *mapping.Mapper, collector reconcile.Collector) error {
 	if err := mapper.Bind(chunk.source, chunk.Chunk); err != nil {
-		return 0, err
+		return err
 	}
 	var count report.Records
 	var keyless int64
-	err = chunk.Decode(func(record *source.Record) error {
+	err := chunk.Decode(func(record *source.Record) error {
 		facts, err := mapper.Map(record)
 		if err != nil {
 			return err
@@ -147,9 +152,13 @@ func (r *run) mapChunk(chunk numbered, mapper *mapping.Mapper, collector reconci
 		return nil
 	})
 	r.book.Count(chunk.source, count)
-	r.inputs[chunk.source].records.Add(count.Read)
-	r.inputs[chunk.source].keyless.Add(keyless)
-	return count.Read, err
+	in := &r.inputs[chunk.source]
+	in.records.Add(count.Read)
+	in.keyless.Add(keyless)
+	if count.Read > 0 {
+		in.noteFile(chunk.File)
+	}
+	return err
 }
 
 // sourceError returns why the first source that broke off did.

@@ -27,7 +27,7 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 		if !l.Written {
 			continue
 		}
-		s.Sweep, s.Hold = r.sweeps(l), r.hold(l)
+		s.Sweep, s.Hold, s.FirstRun = r.sweeps(l), r.hold(l), r.firstRun(l)
 		s.Complete = r.ledger.Labels[l.Name].Complete
 		if earlier := r.marks.own.Labels[l.Name]; earlier != nil {
 			s.Strays = earlier.Strays
@@ -80,7 +80,8 @@ func (r *run) hold(l *mapping.Label) (hold reconcile.Hold) {
 		switch {
 		case in.err != nil || r.silence(rule) != "":
 			hold = reconcile.HoldAll
-		case in.keyless.Load() > 0 && r.totals[rule.Source].Rejected > r.program.Sources[rule.Source].AcceptRejects:
+		case (in.keyless.Load() > 0 || r.marks.rekeyed[l.Name]) && r.totals[rule.Source].Rejected > r.program.Sources[rule.Source].AcceptRejects:
+			// Under a new recipe, no reject's key says which old row is its own.
 			hold = max(hold, reconcile.HoldDeletes)
 		}
 	}
@@ -94,12 +95,12 @@ func (r *run) silence(rule *mapping.Rule) string {
 	earlier := r.marks.own.Labels[r.topLabel(rule).Name]
 	switch {
 	case in.EmptyFile != "":
-		return in.EmptyFile + " is empty, as a failed export leaves it: export it again, or remove it"
+		return in.EmptyFile + " is empty, as a failed export leaves it: export it again"
 	case r.AllowDeletes:
 		return ""
 	case in.records.Load() == 0:
 		return name + " has no records: if that is right, pass --allow-deletes"
-	case earlier != nil && in.files < earlier.Files:
+	case earlier != nil && len(in.files) < earlier.Files:
 		return name + " has fewer files with records than last time: if that is right, pass --allow-deletes"
 	default:
 		return ""
@@ -141,7 +142,7 @@ func (r *run) halfCheck(l *mapping.Label, complete bool) reconcile.HalfCheck {
 		return reconcile.CheckNone
 	case suspect && r.fresh[l.Index]:
 		return reconcile.CheckAll
-	case suspect && (!complete || dependent) || m.own.Run == "":
+	case suspect && (!complete || dependent || r.ledger.Unfinished || r.ledger.Until != 0) || m.own.Run == "":
 		return reconcile.CheckRead
 	default:
 		return reconcile.CheckNone

@@ -42,7 +42,7 @@ func (r *run) lock() (unlock func() error, err error) {
 		return func() error { return nil }, nil
 	}
 	if err := os.MkdirAll(r.stateDir(), 0o700); err != nil {
-		return nil, fmt.Errorf("make the state folder (--state chooses another): %w", err)
+		return nil, model.Refusef("cannot make the state folder (--state chooses another): %w", err)
 	}
 	lock := flock.New(filepath.Join(r.stateDir(), "lock"))
 	locked, err := lock.TryLock()

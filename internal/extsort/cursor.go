@@ -81,6 +81,9 @@ func (c *Cursor) Next() bool {
 	case c.next == len(c.scratch.entries):
 		return false
 	}
+	if c.next%warmRecords == 0 {
+		c.scratch.warm(c.scratch.entries[c.next:])
+	}
 	c.scratch.record(c.scratch.entries[c.next], &c.Record)
 	c.next++
 	return true
@@ -132,6 +135,29 @@ func (s *Sorter) EachIn(bucket int, visit func(*Record) error) error {
 		c.err = visit(&c.Record)
 	}
 	return c.Close()
+}
+
+// Drain visits all the records in no order, and leaves the sorter empty.
+func (s *Sorter) Drain(visit func(*Record) error) error {
+	var r Record
+	buffer := make([]byte, blockBytes)
+	for bucket := range s.buckets {
+		blocks := s.buckets[bucket]
+		s.buckets[bucket] = nil
+		for i, block := range blocks {
+			data, err := s.pool.Read(block, buffer)
+			for err == nil && len(data) > 0 {
+				data = data[r.decode(data):]
+				err = visit(&r)
+			}
+			if err != nil {
+				return err
+			}
+			s.pool.release(blocks[i : i+1])
+			blocks[i] = Block{}
+		}
+	}
+	return nil
 }
 
 // run is a sorted sequence of spilled blocks.

@@ -16,6 +16,8 @@ type entry struct {
 type scratch struct {
 	records       []byte
 	entries, swap []entry
+	// warmed keeps the reads of warm from being optimised away.
+	warmed byte
 }
 
 // sortBlocks uses the blocks up. Copying them together costs less than it saves,
@@ -48,6 +50,20 @@ func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
 }
 
 func (s *scratch) record(e entry, into *Record) { into.decode(s.records[e.offset:]) }
+
+// warmRecords is how many records are fetched into the cache together.
+const warmRecords = 64
+
+// warm touches the first records in a loop so tight that the processor waits for
+// all those cache misses at once.
+func (s *scratch) warm(entries []entry) {
+	var sum byte
+	last := len(s.records) - 1
+	for _, e := range entries[:min(len(entries), warmRecords)] {
+		sum += s.records[e.offset] + s.records[min(e.offset+63, last)]
+	}
+	s.warmed = sum
+}
 
 func (s *scratch) compareKeys(a, b entry) int {
 	var left, right Record

@@ -41,6 +41,8 @@ type Ledger struct {
 	Checkpoint int64  `json:"checkpoint"`
 	// Running is true from a run's first write until its last is over.
 	Running bool `json:"running,omitempty"`
+	// Unfinished is true from then until some run has written all that it had to.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Until, if not 0, is the Unix second up to which some entry may be
 	// overwritten by a late request.
 	Until  int64             `json:"until,omitempty"`

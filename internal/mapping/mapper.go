@@ -66,7 +66,11 @@ func (p *Program) NewMapper() *Mapper {
 	return &Mapper{
 		program:   p,
 		bound:     binding{columns: make([]column, len(p.fields))},
-		sightings: make([]sighting, len(p.fields)),
+		// Spare room keeps two mappers from writing to one cache line.
+		sightings: make([]sighting, len(p.fields), len(p.fields)+64),
+		facts:     make([]Fact, 0, 4),
+		bytes:     make([]byte, 0, 1024),
+		rows:      make(model.Row, 0, 1024),
 	}
 }
 

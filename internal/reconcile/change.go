@@ -119,7 +119,8 @@ func (w *worker) store(s *slot, applied int, step write.Step) (changed bool) {
 		op.Mode, op.Row = write.Merge, encodeParts(s.parts)
 	case applied == 0:
 		forced = false
-	case create && !s.exists:
+	case create && !s.exists && (!l.Edge || l.Halves == CheckNone || l.Halves == CheckRead && !s.doubted()):
+		// Where one half may be there already, only a plain write makes both alike.
 		op.Mode = target.Create
 	case s.exists && !whole && slices.ContainsFunc(op.Row.Values(nil, len(l.Columns)), isUnset):
 		op.Mode = target.Patch
@@ -132,7 +133,7 @@ func (w *worker) store(s *slot, applied int, step write.Step) (changed bool) {
 
 	switch {
 	case changed || forced:
-		op.Strict = l.Edge && best.rule.Dangling <= mapping.StubDangling
+		op.Strict, op.Owned = l.Edge && best.rule.Dangling <= mapping.StubDangling, !best.rule.top()
 		w.countWrite(s, &op)
 		w.schedule(s, &op, ledger.Entry{State: ledger.Present, Check: best.check, Print: s.print})
 	case applied == 0 && !conditional || !s.exists:

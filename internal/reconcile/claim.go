@@ -58,7 +58,7 @@ func (r *Run) checkClaims(ctx context.Context) error {
 				entry := seek(&loaded[i], claim.Order, claim.Key)
 				if entry != nil && entry.State == ledger.Present && entry.Check != 0 && entry.Check != it.check &&
 					w.vertices.get(i, ledger.PlaceOf(key.Src)) < missing {
-					w.collision(key, w.describeClaim(key, &it), "a "+r.labels[i].Name+" that an earlier run loaded")
+					w.collision(key, w.describeClaim(key, &it), "the "+r.labels[i].Name+" that an earlier run loaded")
 				}
 			}
 			return nil
@@ -84,8 +84,8 @@ func (w *worker) collision(key model.Key, one, other string) {
 	if other < one {
 		one, other = other, one
 	}
-	cure := "use `vid: hash128`; with `vid: key`, hash the keys or give the tags one `namespace` if they are the same things"
-	if key.Dst != nil {
+	cure := "under `vid: key`, use `vid: hash`, or give the tags one `namespace` if they are the same things; under `vid: hash`, use `hash128`"
+	if key.Rank != 0 {
 		cure = "give the edges a `rank:` instead of a `key:`"
 	}
 	message := fmt.Sprintf("collision: %s and %s both get the id %s: %s", one, other, w.Program.Space.FormatKey(key), cure)

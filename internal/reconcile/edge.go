@@ -51,7 +51,7 @@ func (sc *scope) covers(encoded []byte) bool { return bytes.HasPrefix(encoded, s
 
 // decideScope records that the ledger now has all of a vertex's edges.
 func (w *worker) decideScope(s *slot) {
-	if s.find(listedScope) != nil {
+	if s.find(listedScope) != nil && !w.label.known() {
 		w.record(s, ledger.Entry{State: ledger.Present})
 	}
 }
@@ -72,6 +72,9 @@ func (w *worker) decideEdge(s *slot) {
 	if s.verdict != unmentioned || last {
 		w.countMet(s)
 	}
+	disowned := s.verdict == unmentioned && s.scope != nil && s.scope.exact
+	held := disowned && w.label.Hold != NoHold && slices.ContainsFunc(s.scope.owners, func(owner *rule) bool { return owner.Role == mapping.Edge })
+	gone := s.verdict != wanted && !lostLink && w.endIsGone(w.label, s.key)
 	written := true
 	switch {
 	case s.verdict == wanted:
@@ -83,12 +86,17 @@ func (w *worker) decideEdge(s *slot) {
 	case s.verdict == unwanted && applied > 0:
 		w.bury(s)
 		w.erase(s, write.DeleteEdges)
-	case s.verdict == unmentioned && s.scope != nil && s.scope.exact:
-		written = w.disown(s)
-	case lostLink || w.endIsGone(w.label, s.key):
+	case disowned && !held:
+		w.disown(s)
+	case gone && !w.pass.waited && w.mayEndAtStubs(w.label) && (s.exists || s.doubted()):
+		w.awaitStubs(s)
+		return
+	case lostLink || gone:
 		w.erase(s, write.DeleteEdges)
+	case held:
+		written = w.sweepEdge(s)
 	case s.verdict == unmentioned && w.label.sweeps(w.pass.depth) && !w.ownerMet(s):
-		written = w.sweepEdge(s, w.label.Hold)
+		written = w.sweepEdge(s)
 	default:
 		if s.scope != nil && s.verdict == unmentioned {
 			w.reachChildren(s, guarded, appendRestraint(nil, s.scope.limit))
@@ -103,22 +111,30 @@ func (w *worker) decideEdge(s *slot) {
 	}
 }
 
+// awaitStubs puts off the delete of an edge whose end may stay as a stub.
+func (w *worker) awaitStubs(s *slot) {
+	it := item{kind: noted}
+	if s.verdict != unmentioned {
+		it.kind = spared
+	}
+	w.emit(waitStream, w.label.Index, s.key, &it)
+	if s.half {
+		w.emit(waitStream, w.label.Index, s.key, &item{kind: arriving})
+	} else if s.seen && s.exists {
+		w.emit(waitStream, w.label.Index, s.key, &item{kind: stored, row: s.stored})
+	}
+}
+
 // disown deletes an edge that its owner no longer has, with the child that it owns.
-func (w *worker) disown(s *slot) (erased bool) {
+func (w *worker) disown(s *slot) {
 	step := w.deleteStep(nil)
 	for _, owner := range s.scope.owners {
-		if owner.Role == mapping.Edge && w.label.Hold != NoHold && !w.endIsGone(w.label, s.key) {
-			w.holdBack(s)
-			w.leave(s)
-			return false
-		}
 		if slices.ContainsFunc(owner.Grants, func(grant *mapping.Rule) bool { return grant.Label == w.label.Label }) {
 			step = write.Revoke
 		}
 	}
 	w.reachChildren(s, orphaned, nil)
 	w.erase(s, step)
-	return true
 }
 
 // reachChildren sends an item to the child that an owning edge leads to.
@@ -141,16 +157,24 @@ func (w *worker) ownerMet(s *slot) bool {
 	return slices.ContainsFunc(w.label.owners, func(owner *rule) bool { return w.vertices.get(owner.label.Index, place) != unknown })
 }
 
-func (w *worker) sweepEdge(s *slot, hold Hold) (erased bool) {
-	if hold != NoHold {
+// sweepEdge deletes an edge that a mirror no longer has, unless that is held back.
+func (w *worker) sweepEdge(s *slot) (erased bool) {
+	l := w.label
+	// On a first run, a grant that no record accounts for may be someone else's.
+	revokes := !l.FirstRun && !slices.ContainsFunc(l.rules, func(r *rule) bool { return r.Role != mapping.Grant })
+	switch {
+	case revokes && l.Hold != HoldAll:
+		w.erase(s, write.Revoke)
+	case l.Hold != NoHold:
 		w.holdBack(s)
 		w.leave(s)
 		return false
+	default:
+		if s.exists {
+			w.tally.Swept++
+		}
+		w.erase(s, w.deleteStep(nil))
 	}
-	if s.exists {
-		w.tally.Swept++
-	}
-	w.erase(s, w.deleteStep(nil))
 	return true
 }
 

@@ -203,7 +203,7 @@ func (w *worker) admitDangling(s *slot) bool {
 		return true
 	}
 	reason := fmt.Sprintf("%s %s is dangling: the graph has no %s; load it, or set `dangling: stub` or `allow`",
-		w.label.Name, w.name(s.key, best.item), strings.Join(faults, " and no "))
+		w.label.Name, w.name(s.key, best.item), strings.Join(slices.Compact(faults), " and no "))
 	for i := range s.parts {
 		w.reject(s.parts[i].item, account.Dangling, reason)
 	}

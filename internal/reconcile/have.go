@@ -33,9 +33,9 @@ func (w *worker) recall(s *slot) {
 	s.same = present && s.verdict == wanted && s.entry.Print == s.print && l.Halves != CheckAll
 	if !s.same && w.mustRead(s) {
 		w.unread = append(w.unread, s)
-	} else if w.Blind || w.Resend {
+	} else if w.Blind {
 		// Nobody looked, and an absent key does a delete no harm.
-		s.exists = s.exists || s.verdict == unwanted || w.Resend && s.verdict == wanted
+		s.exists = s.exists || s.verdict == unwanted
 	}
 }
 
@@ -47,12 +47,12 @@ func (w *worker) mustRead(s *slot) bool {
 	case wanted:
 		partial := !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.whole })
 		return l.consults || l.Halves == CheckAll || partial && s.entry.State != ledger.Present ||
-			unknown && !w.Blind && !w.Resend || w.pass.stubs && s.entry.State != ledger.Present && (unknown || s.doubted())
+			unknown && !w.Blind || w.pass.stubs && s.entry.State != ledger.Present && (unknown || s.doubted())
 	case unwanted:
 		return l.consults || unknown && !w.Blind
 	default:
 		if l.Edge {
-			return unknown && (s.find(arriving) != nil || s.find(spared) == nil && s.verdict == untouched && w.losesEnds(l))
+			return s.doubted() && l.Halves != CheckNone || unknown && (s.find(arriving) != nil || s.find(spared) == nil && s.verdict == untouched && w.losesEnds(l))
 		}
 		// The row stays, but its access may not, and edges may end at it.
 		return l.Public >= 0 && w.touchesAccess(s) || len(s.items) > 0 && (unknown || s.doubted())

@@ -27,6 +27,8 @@ const (
 	arriving
 	// spared is an owned edge that may stay, but is not to be written.
 	spared
+	// noted only brings a key to a pass.
+	noted
 	// orphaned is a child whose owning edge goes.
 	orphaned
 	// guarded is a child that stays as it is. Its extra is the restraint on it.

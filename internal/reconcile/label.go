@@ -35,8 +35,9 @@ type label struct {
 	tracked bool
 	// listed is true if every row of it has a stored item.
 	listed bool
-	// lost is true once one of its vertices is deleted along with its edges.
-	lost bool
+	// lacking is true once the run has met a vertex of it that will not be there,
+	// and lost if one is deleted along with its edges.
+	lacking, lost bool
 }
 
 // rule is a program's rule with what follows from it.
@@ -191,14 +192,9 @@ func (l *label) stream(depth int) stream {
 	return vertexStream(depth)
 }
 
-// waitsForStubs reports whether some of the label's edges need ends that only
-// other edges make.
-func (r *Run) waitsForStubs(l *label) bool {
-	return slices.ContainsFunc(l.rules, func(rule *rule) bool {
-		return rule.needsEnds() && slices.ContainsFunc(slices.Concat(rule.endTags(0), rule.endTags(1)), func(tag *mapping.Label) bool {
-			return r.labels[tag.Index].stubbed
-		})
-	})
+// mayEndAtStubs reports whether the run may make stubs at the label's ends.
+func (r *Run) mayEndAtStubs(l *label) bool {
+	return l.Edge && slices.ContainsFunc(r.labels, func(tag *label) bool { return tag.stubbed && (l.endsAt(0, tag) || l.endsAt(1, tag)) })
 }
 
 // needsEnds reports whether the rule's edges ask for their ends without making them.

@@ -37,51 +37,6 @@ func (r *Run) listSweptLabels(ctx context.Context) error {
 	return nil
 }
 
-// listArrivals finds, where any edge may be a half, the owned edges that can only
-// be seen from their destinations.
-func (r *Run) listArrivals(ctx context.Context) error {
-	for _, l := range r.halved {
-		if l.Halves != CheckAll || !l.owned() {
-			continue
-		}
-		listed := map[[2]int]bool{}
-		for _, rule := range l.rules {
-			for _, tag := range rule.To.Tags {
-				if which := [2]int{tag.Index, rule.passDepth()}; tag.Exists && !listed[which] {
-					listed[which] = true
-					if err := r.listArrivalsAt(ctx, tag.Name, l, edgeStream(rule.passDepth())); err != nil {
-						return err
-					}
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func (r *Run) listArrivalsAt(ctx context.Context, tag string, l *label, into stream) error {
-	// The ids wait in a sorter, as a target need not serve a read within a read.
-	ids := r.Pool.NewSorter()
-	out := ids.NewWriter()
-	err := r.Target.Scan(ctx, &model.Label{Name: tag}, func(key model.Key, _ model.Row) error {
-		place := ledger.PlaceOf(key.Src)
-		out.Add(place.Bucket(), place.Order(), key.Src, nil)
-		return nil
-	})
-	// A tag too large to list is still searched at the vertices that the input names.
-	if errors.Is(err, model.ErrRefused) {
-		err = nil
-	}
-	if err = errors.Join(err, out.Flush()); err != nil {
-		return err
-	}
-	lister := edgeLister{w: r.workers[0], into: into}
-	if err := ids.Each(func(id *extsort.Record) error { return lister.add(ctx, l, target.In, id.Key) }); err != nil {
-		return err
-	}
-	return lister.flush(ctx)
-}
-
 // edgeLister gathers vertices, and adds their stored edges to a stream.
 type edgeLister struct {
 	w     *worker
@@ -95,7 +50,9 @@ func (e *edgeLister) add(ctx context.Context, l *label, side target.Side, id mod
 	if l != e.label || side != e.side || len(e.ids) == target.ReadKeys {
 		err = e.flush(ctx)
 	}
-	e.label, e.side, e.ids = l, side, append(e.ids, bytes.Clone(id))
+	if len(e.ids) == 0 || !bytes.Equal(id, e.ids[len(e.ids)-1]) {
+		e.label, e.side, e.ids = l, side, append(e.ids, bytes.Clone(id))
+	}
 	return err
 }
 
@@ -105,11 +62,11 @@ func (e *edgeLister) flush(ctx context.Context) error {
 		return nil
 	}
 	return e.w.Target.Edges(ctx, e.label.readable, ids, e.side, func(key model.Key, row model.Row) error {
-		it := item{kind: stored, row: row}
 		if e.side == target.In {
-			it = item{kind: arriving}
+			e.w.emitArrival(e.label, key)
+		} else {
+			e.w.emit(e.into, e.label.Index, key, &item{kind: stored, row: row})
 		}
-		e.w.emit(e.into, e.label.Index, key, &it)
 		return nil
 	})
 }
@@ -129,7 +86,7 @@ func (r *Run) listers(into stream) (map[*worker]*edgeLister, func(context.Contex
 }
 
 // listScopes passes the scopes on to their edge pass, with the stored edges of
-// those that the ledger has not recorded.
+// those that ask to be listed, or that the ledger has not recorded.
 func (r *Run) listScopes(ctx context.Context, depth int) error {
 	scopes, err := r.seal(scopeStream(depth))
 	if err != nil {
@@ -146,13 +103,14 @@ func (r *Run) listScopes(ctx context.Context, depth int) error {
 				l, previous = next, previous[:0]
 				w.have.Open(r.Ledger, l.Name, bucket)
 			}
-			if l.known() || bytes.Equal(previous, scope.Key) {
+			if bytes.Equal(previous, scope.Key) {
+				return nil
+			}
+			entry := seek(&w.have, ledgerOrder(scope.Order), scope.Key)
+			if kind(scope.Value[0]&kindMask) != listedScope && (l.known() || entry != nil && entry.State == ledger.Present) {
 				return nil
 			}
 			previous = append(previous[:0], scope.Key...)
-			if entry := seek(&w.have, ledgerOrder(scope.Order), scope.Key); entry != nil && entry.State == ledger.Present {
-				return nil
-			}
 			key := model.DecodeKey(scope.Key)
 			w.emit(into, l.Index, key, &item{kind: listedScope})
 			return listers[w].add(ctx, l, target.Out, key.Src)

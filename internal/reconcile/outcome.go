@@ -41,8 +41,8 @@ type Tally struct {
 	// Retry is true if the same input may give another change later.
 	Retry bool
 
-	lost  bool
-	shown [changeKinds]int
+	lacking, lost bool
+	shown         [changeKinds]int
 }
 
 func (t *Tally) add(other *Tally) {
@@ -184,6 +184,9 @@ func (w *worker) name(key model.Key, it *item) string {
 		return w.endName(key.Src, name)
 	}
 	named := decodeEnds(it.extra)
+	if !w.rules[it.rule].top() {
+		return "to " + w.endName(key.Dst, named[1].name)
+	}
 	return w.endName(key.Src, named[0].name) + " -> " + w.endName(key.Dst, named[1].name)
 }
 

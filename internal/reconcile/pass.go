@@ -29,7 +29,7 @@ func (r *Run) vertexPass(depth int) func(context.Context) error {
 		err := r.runPass(ctx, vertexStream(depth), r.newPass(depth, false))
 		for _, w := range r.workers {
 			for i, l := range r.labels {
-				l.lost = l.lost || w.tallies[i].lost
+				l.lost, l.lacking = l.lost || w.tallies[i].lost, l.lacking || w.tallies[i].lacking
 			}
 		}
 		return err
@@ -50,7 +50,7 @@ func (r *Run) stubPass(ctx context.Context) error {
 }
 
 func (r *Run) waitPass(ctx context.Context) error {
-	return r.runPass(ctx, waitStream, r.itemsOnly(&pass{waited: true}, r.waitsForStubs))
+	return r.runPass(ctx, waitStream, r.itemsOnly(&pass{waited: true}, r.mayEndAtStubs))
 }
 
 // itemsOnly has a pass visit only the keys that have items.
@@ -113,7 +113,8 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 	}
 	w.label, w.tally = l, &w.tallies[l.Index]
 	w.have.Open(w.Ledger, l.Name, w.bucket)
-	waits := !w.pass.waited && w.waitsForStubs(l)
+	waits := !w.pass.waited && w.mayEndAtStubs(l) && slices.ContainsFunc(l.rules, (*rule).needsEnds)
+	routine := w.routine(l)
 	var within *scope
 	for {
 		wanted, had := wants.on(l), w.have.Head
@@ -142,6 +143,9 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 				w.have.Next()
 			}
 			s := w.gather(wants, entry)
+			if routine && w.passUnchanged(s, within) {
+				continue
+			}
 			if l.Edge && s.key.Dst == nil {
 				within = w.newScope(s)
 			} else if within != nil && !within.covers(s.encoded) {
@@ -197,11 +201,10 @@ func (w *worker) judge(ctx context.Context) error {
 			return err
 		}
 	}
-	var facts int64
 	for i := range slots {
 		s := &slots[i]
 		for j := range s.items {
-			facts += int64(min(s.items[j].facts, 1))
+			w.judged += int64(min(s.items[j].facts, 1))
 		}
 		switch {
 		case w.pass.stubs:
@@ -215,6 +218,7 @@ func (w *worker) judge(ctx context.Context) error {
 		}
 	}
 	w.window.reset()
-	w.Progress(w.compared.Add(facts), w.facts)
+	w.Progress(w.compared.Add(w.judged), w.facts)
+	w.judged = 0
 	return context.Cause(ctx)
 }

@@ -41,6 +41,8 @@ type Config struct {
 	// Target does its own retrying.
 	Target target.Target
 	Traits target.Traits
+	// Arrivals is that of a target.HalfLister, retried, or nil.
+	Arrivals func(context.Context, *model.Label, target.Visit) (whole bool, err error)
 	Pool   *extsort.Pool
 	Book   *account.Book
 	// Progress is told how many facts have been compared.
@@ -67,7 +69,7 @@ type Terms struct {
 	Verify bool
 	// Unsettled is true if a request of an earlier run may still land.
 	Unsettled bool
-	// Lingering is true if the ledger may have Unwanted entries.
+	// Lingering is true if the ledger may have doubts that no record will settle.
 	Lingering bool
 }
 
@@ -75,6 +77,8 @@ type Terms struct {
 type Standing struct {
 	// Empty is true if the graph has no row of it.
 	Empty bool
+	// FirstRun is true if the job has never written it.
+	FirstRun bool
 	// Complete is true if the ledger has an entry for every row.
 	Complete bool
 	// Sweep deletes the rows that no record accounts for.

@@ -15,6 +15,8 @@ import (
 // decideVertex plans a vertex, and tells the later passes what it owns.
 func (w *worker) decideVertex(s *slot) {
 	l := w.label
+	// Others may have added edges, which a record that changes must take over.
+	w.relist = w.pass.depth == 0 && s.exists && !s.same && s.verdict != untouched
 	if s.buried != nil && s.verdict == wanted && l.sweeps(w.pass.depth) && !s.revived() {
 		// To a mirror, a record that stays deleted is one that is not there.
 		w.tally.Ignored++
@@ -174,6 +176,7 @@ func (r *Run) emitStrays(context.Context) error {
 func (w *worker) track(s *slot, p presence) {
 	if w.label.tracked {
 		w.vertices.set(w.label.Index, s.key.Src, p)
+		w.tally.lacking = w.tally.lacking || p != present
 		w.visitHalves(s.key.Src)
 	}
 }
@@ -233,7 +236,10 @@ func (w *worker) own(owner *rule, id model.ID) {
 func (w *worker) emitScope(owned *mapping.Rule, id model.ID, it *item) {
 	rule := &w.rules[owned.Index]
 	switch l := rule.label; {
-	case l.Empty:
+	case l.Empty && l.Halves != CheckAll:
+	case w.relist && !l.listed:
+		w.emit(scopeStream(rule.passDepth()), l.Index, model.Key{Src: id}, &item{kind: listedScope})
+		fallthrough
 	case l.known():
 		w.emit(edgeStream(rule.passDepth()), l.Index, model.Key{Src: id}, it)
 	default:
@@ -265,6 +271,8 @@ func (w *worker) emitGrants(owner *rule, id model.ID, given access, as kind, at 
 		m.decode(grant)
 		rule := owner.Grants[m.nth]
 		m.key.Src, m.item.kind, m.item.rule, m.item.facts, m.item.at = id, as, uint32(rule.Index), 0, at
+		// A user and a team with one id would share this edge.
+		m.item.check = decodeEnds(m.item.extra)[1].check
 		w.emit(edgeStream(0), rule.Label.Index, m.key, &m.item)
 	}
 }

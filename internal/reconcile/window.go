@@ -78,7 +78,8 @@ type window struct {
 	items []item
 	parts []part
 	slab  []byte
-	bytes int
+	// bytes is how many have been kept, and opened how many before the newest slot.
+	bytes, opened int
 }
 
 // keep returns a copy of b that lasts until reset.
@@ -97,6 +98,7 @@ func (w *window) keep(b []byte) []byte {
 func (w *window) open(encoded []byte, entry ledger.Entry) *slot {
 	w.slots = append(w.slots, slot{})
 	s := &w.slots[len(w.slots)-1]
+	w.opened = w.bytes
 	s.encoded, s.entry = w.keep(encoded), entry
 	s.key = model.DecodeKey(s.encoded)
 	return s
@@ -115,7 +117,12 @@ func (w *window) addPart(s *slot, p part) {
 	s.parts = w.parts[len(w.parts)-len(s.parts)-1:]
 }
 
-func (w *window) dropLast() { w.slots = w.slots[:len(w.slots)-1] }
+// dropLast takes back the newest slot, with its memory.
+func (w *window) dropLast() {
+	s := &w.slots[len(w.slots)-1]
+	w.slots, w.items = w.slots[:len(w.slots)-1], w.items[:len(w.items)-len(s.items)]
+	w.slab, w.bytes = w.slab[:max(len(w.slab)-(w.bytes-w.opened), 0)], w.opened
+}
 
 func (w *window) full() bool { return len(w.slots) >= windowSlots || w.bytes >= windowBytes }
 

@@ -24,6 +24,10 @@ type worker struct {
 	window window
 	unread []*slot
 	rivals []*item
+	// relist has the edges of the vertex in hand read from the graph in any case.
+	relist bool
+	// judged counts the facts that Progress has yet to hear of.
+	judged int64
 	// cells and warmed serve warmEnds, whose reads must not be optimised away.
 	cells  []*uint64
 	warmed uint64
@@ -41,11 +45,15 @@ type worker struct {
 
 func newWorker(r *Run) *worker {
 	return &worker{
-		Run:        r,
-		streams:    make([]*extsort.Writer, len(r.streams)),
-		tallies:    make([]Tally, len(r.labels)),
-		duplicates: make([]int64, len(r.Program.Sources)),
-		lastFrom:   make([][]byte, len(r.rules)),
+		Run:      r,
+		streams:  make([]*extsort.Writer, len(r.streams)),
+		lastFrom: make([][]byte, len(r.rules)),
+		// Spare room keeps two workers from writing to one cache line.
+		tallies:     make([]Tally, len(r.labels), len(r.labels)+1),
+		duplicates:  make([]int64, len(r.Program.Sources), len(r.Program.Sources)+16),
+		keyBuffer:   make([]byte, 0, 256),
+		itemBuffer:  make([]byte, 0, 512),
+		extraBuffer: make([]byte, 0, 256),
 	}
 }
 

@@ -99,7 +99,7 @@ func (o *oracle) load(source int, records []record) {
 		switch {
 		case !held && !o.stopped:
 			o.remove(e)
-		case len(records) > 0 && (o.harsh || !slices.ContainsFunc(versions[e], s.filters)):
+		case o.harsh || len(records) > 0 && !slices.ContainsFunc(versions[e], s.filters):
 			o.revoke(source, e, grants{})
 		}
 	}
@@ -300,7 +300,6 @@ func (o *oracle) remove(e element) {
 
 // connect settles the edges, now that the vertices are known.
 func (o *oracle) connect() {
-	maps.DeleteFunc(o.graph, func(e element, _ props) bool { return e.isEdge() && (o.deleted[e.from] || o.deleted[e.to]) })
 	exists := func(v vertex) bool { return o.graph[v.row()] != nil }
 	for e, g := range o.given {
 		for _, end := range []vertex{e.from, e.to} {
@@ -309,6 +308,9 @@ func (o *oracle) connect() {
 			}
 		}
 	}
+	// A deleted vertex takes its edges along, unless it stays as a stub.
+	gone := func(v vertex) bool { return o.deleted[v] && !exists(v) }
+	maps.DeleteFunc(o.graph, func(e element, _ props) bool { return e.isEdge() && (gone(e.from) || gone(e.to)) })
 	for e, g := range o.given {
 		switch {
 		case g.dangling != "" || exists(e.from) && exists(e.to) && (!g.by || o.found[e.to]):

@@ -19,7 +19,6 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/files"
-	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/targettest"
 )
 
@@ -41,8 +40,10 @@ type player struct {
 	worlds []world
 	// disturbed is true once any fault has struck the graph.
 	disturbed bool
-	// unreachable holds the half edges that forgetUnreachable has excused.
-	unreachable map[element]bool
+	// mustRepeat keeps the input as it is until a run has restored what a partition
+	// lost: a child that has lost its owning edge is found only by a mirror, or by
+	// a record that still has it.
+	mustRepeat bool
 	// loaded is the input of the last run, if that run was complete.
 	loaded []file
 }
@@ -56,7 +57,7 @@ func play(ctx context.Context, h *history, dir string, story *strings.Builder) (
 	}()
 	p := &player{
 		cluster: &cluster{Memory: targettest.NewMemory(), window: either(h.Job.Prompt, 0, lateWindow), now: time.Unix(1_800_000_000, 0)},
-		spec:    &h.Job, names: namesOf(h), dir: dir, worlds: []world{newWorld()}, unreachable: map[element]bool{},
+		spec:    &h.Job, names: namesOf(h), dir: dir, worlds: []world{newWorld()},
 	}
 	p.trace = func(string, ...any) {}
 	if story != nil {
@@ -73,7 +74,7 @@ func play(ctx context.Context, h *history, dir string, story *strings.Builder) (
 	}
 	var in input
 	for i, s := range h.Steps {
-		if !s.Again {
+		if !s.Again && !p.mustRepeat {
 			in = s.Input
 		}
 		settings, err := json.Marshal(s)
@@ -175,6 +176,10 @@ func (p *player) perhaps(worlds []world, in input) []world {
 			if s := &p.spec.Sources[docs]; s.Write == "create" || s.When || s.Latest {
 				next = append(next, before.withRows("Doc", w))
 			}
+			// So it does for an edge, if only its ends were written.
+			if s := &p.spec.Sources[knows]; s.Write == "create" || s.When || s.Latest || s.merges() {
+				next = append(next, w.withRows("KNOWS", before))
+			}
 		}
 	}
 	return distinct(next)
@@ -204,6 +209,9 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		return trouble
 	}
 
+	if s := &p.spec.Sources[docs]; c.tail != nil && s.Children && (s.Mirror == "" || s.Latest) {
+		p.mustRepeat = true
+	}
 	previous := p.loaded
 	p.loaded, p.disturbed = nil, p.disturbed || len(c.struck) > 0
 	stopped := errors.Is(err, model.ErrRefused)
@@ -230,11 +238,11 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	if err := p.compare(ctx); err != nil || stopped {
 		return err
 	}
-	p.loaded = p.spec.files(in)
+	p.loaded, p.mustRepeat = p.spec.files(in), false
 	if slices.Equal(previous, p.loaded) && !p.disturbed && !s.Full && result.Sent > 0 {
 		return &violation{"a repeat sends", fmt.Sprint(result.Sent, " rows")}
 	}
-	if s.Verify && len(p.late) == 0 && !slices.Contains(slices.Collect(maps.Values(p.unreachable)), true) {
+	if s.Verify && len(p.late) == 0 {
 		return p.verify(ctx, s, in)
 	}
 	return nil
@@ -261,9 +269,6 @@ func (p *player) compare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.disturbed {
-		p.forgetUnreachable(sides)
-	}
 	if lines := differences(sides, p.worlds); len(lines) > 0 {
 		return &violation{"wrong graph", "\n  " + strings.Join(lines, "\n  ")}
 	}
@@ -276,21 +281,6 @@ func (p *player) compare(ctx context.Context) error {
 		p.worlds = matching
 	}
 	return nil
-}
-
-// forgetUnreachable drops the one leftover that is not promised to go: an edge
-// that a fault left only at its destination, where `dangling: allow` lets that be
-// no vertex. Once the state is lost, no read leads to it.
-func (p *player) forgetUnreachable(sides [2]graph) {
-	maps.DeleteFunc(sides[target.In], func(e element, _ props) bool {
-		if sides[target.Out][e] != nil {
-			delete(p.unreachable, e)
-			return false
-		}
-		source := &p.spec.Sources[either(e.label == "KNOWS", knows, docs)]
-		p.unreachable[e] = p.unreachable[e] || source.Dangling == "allow" && e.isEdge() && e.to.tag != "Account" && e.to.tag != "Team" && sides[target.Out][e.to.row()] == nil
-		return p.unreachable[e]
-	})
 }
 
 func (p *player) verify(ctx context.Context, s step, in input) error {

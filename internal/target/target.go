@@ -72,6 +72,8 @@ type Traits struct {
 	Partition  func(model.ID) int
 	// The best size of a batch, and how many to have in flight.
 	BatchRows, BatchBytes, Workers int
+	// Sorts is true for a Stager that orders the rows itself.
+	Sorts bool
 	// LateWindow is how long a request that got no answer may still land.
 	LateWindow time.Duration
 	// Halves is true when the two sides of an edge are stored separately, so
@@ -118,6 +120,13 @@ type Stager interface {
 	// Stage is Write, but may hold b back until Flush.
 	Stage(ctx context.Context, b *Batch) error
 	Flush(ctx context.Context) error
+}
+
+// HalfLister is a Target with Halves that can list edges as they arrive.
+type HalfLister interface {
+	// Arrivals is Scan for the In side. If it is not whole, it left out some edges
+	// whose source is no vertex.
+	Arrivals(ctx context.Context, label *model.Label, visit Visit) (whole bool, err error)
 }
 
 // Counter is a Target that can count its rows without listing them.

@@ -59,8 +59,13 @@ type batcher struct {
 	last     *batch
 }
 
-func (c *batcher) run(ctx context.Context, ops *extsort.Sorter) error {
-	if err := ops.Each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
+func (c *batcher) run(ctx context.Context, phase int) error {
+	plan := c.sender.plan
+	each := plan.phases[phase].Each
+	if plan.unsorted(plan.step(phase)) {
+		each = plan.phases[phase].Drain
+	}
+	if err := each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
 		return err
 	}
 	for _, lane := range slices.Sorted(maps.Keys(c.open)) {

@@ -56,10 +56,10 @@ type Op struct {
 	Number uint64
 	// Leading marks the first of two ops with one Number.
 	Leading bool
-	// New marks a row that does not exist yet, and Strict an edge that may not be
-	// written without its ends.
-	New, Strict bool
-	At          account.Position
+	// New marks a row that does not exist yet. Strict marks an edge that may not be
+	// written without its ends, and Owned what may not be without its owner.
+	New, Strict, Owned bool
+	At                 account.Position
 }
 
 const (
@@ -122,13 +122,15 @@ type Adder struct {
 
 // NewAdder returns an adder whose ops count once it is flushed.
 func (p *Plan) NewAdder() *Adder {
-	return &Adder{plan: p, writers: make([]*extsort.Writer, len(p.phases)), sizes: make([]int64, len(p.phases))}
+	// Spare room keeps two adders from writing to one cache line.
+	return &Adder{plan: p, writers: make([]*extsort.Writer, len(p.phases)), sizes: make([]int64, len(p.phases), len(p.phases)+16), value: make([]byte, 0, 512)}
 }
 
 const (
 	leadingFlag = 1 << iota
 	newFlag
 	strictFlag
+	ownedFlag
 )
 
 // Add copies an op into the plan.
@@ -138,14 +140,10 @@ func (a *Adder) Add(op *Op) {
 		a.writers[phase] = a.plan.phases[phase].NewWriter()
 	}
 	var flags byte
-	if op.Leading {
-		flags |= leadingFlag
-	}
-	if op.New {
-		flags |= newFlag
-	}
-	if op.Strict {
-		flags |= strictFlag
+	for bit, set := range [...]bool{op.Leading, op.New, op.Strict, op.Owned} {
+		if set {
+			flags |= 1 << bit
+		}
 	}
 	a.value = append(op.At.Append(binary.AppendUvarint(append(a.value[:0], flags), op.Number)), op.Row...)
 	bucket, order := a.plan.place(op)
@@ -170,6 +168,10 @@ func (a *Adder) Flush() error {
 // place sorts ops by source partition, label, mode, destination partition and
 // id, so that a batch makes few raft logs and its keys lie close together.
 func (p *Plan) place(op *Op) (bucket int, order uint64) {
+	lane := (uint64(op.Label)<<modeBits | uint64(op.Mode)) << (64 - labelBits - modeBits)
+	if p.unsorted(op.Step) {
+		return 0, lane
+	}
 	key := model.DecodeKey(op.Key)
 	var head [8]byte
 	copy(head[:], key.Src[min(p.shared, len(key.Src)):])
@@ -184,7 +186,12 @@ func (p *Plan) place(op *Op) (bucket int, order uint64) {
 			rest = uint64(p.traits.Partition(key.Dst))<<(64-width) | rest>>width
 		}
 	}
-	return bucket, (uint64(op.Label)<<modeBits|uint64(op.Mode))<<(64-labelBits-modeBits) | rest>>(labelBits+modeBits)
+	return bucket, lane | rest>>(labelBits+modeBits)
+}
+
+// unsorted reports whether the target sorts most of a step's ops for itself.
+func (p *Plan) unsorted(step Step) bool {
+	return p.traits.Sorts && step >= PutVertices && step <= PutEdges
 }
 
 // lane is the label and mode of a sorted op: what the ops of a batch share.

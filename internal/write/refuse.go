@@ -24,29 +24,38 @@ func (s *sender) refuse(b *batch, cause error) error {
 	if !b.Label.Edge && b.notes[0].flags&newFlag != 0 {
 		s.refusedVertex[string(key.Src)] = true
 	}
+	s.dropped = true
 	if s.refusals++; s.refusals > max(maxRefusals, s.Sent+s.stagedRows) {
 		return fmt.Errorf("the target refuses most rows, last in %s: %w", b.Label.Name, cause)
 	}
 	return nil
 }
 
-// dropLooseEdges makes rejects of the edges to new vertices that were refused.
-func (s *sender) dropLooseEdges(b *batch) {
+// dropLoose takes out of a batch what needs a new vertex that was refused.
+func (s *sender) dropLoose(b *batch, step Step) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.refusedVertex) == 0 || !b.Label.Edge {
+	if len(s.refusedVertex) == 0 {
 		return
 	}
 	kept := 0
 	for i, change := range b.Changes {
-		n := b.notes[i]
-		if n.flags&strictFlag != 0 && (s.refusedVertex[string(change.Key.Src)] || s.refusedVertex[string(change.Key.Dst)]) {
-			s.refusals++
-			s.Refused(b.label, n.flags&newFlag != 0, n.at, account.Dangling, fmt.Sprintf("%s is dangling: the target refused one of its ends", b.Label.Name))
+		n, reason := b.notes[i], ""
+		from, to := s.refusedVertex[string(change.Key.Src)], s.refusedVertex[string(change.Key.Dst)]
+		switch {
+		case n.flags&ownedFlag != 0 && from:
+			if step == PutOwningEdges {
+				s.refusedVertex[string(change.Key.Dst)] = true
+			}
+		case n.flags&strictFlag != 0 && (from || to):
+			reason = b.Label.Name + " is dangling: the target refused one of its ends"
+		default:
+			b.Changes[kept], b.notes[kept] = change, n
+			kept++
 			continue
 		}
-		b.Changes[kept], b.notes[kept] = change, n
-		kept++
+		s.dropped = true
+		s.Refused(b.label, n.flags&newFlag != 0, n.at, account.Dangling, reason)
 	}
 	b.Changes, b.notes = b.Changes[:kept], b.notes[:kept]
 }

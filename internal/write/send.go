@@ -28,7 +28,8 @@ type Config struct {
 	// Checkpoint is called now and then, never twice at once, with the ops that
 	// are done. It may keep the outcome. An error ends the run.
 	Checkpoint func(context.Context, ledger.Outcome) error
-	// Refused is told of each op that the target will never take.
+	// Refused is told of each op that the target will never take. The reason is
+	// empty if the op only goes with its owner.
 	Refused func(label int, isNew bool, at account.Position, fault account.Fault, reason string)
 	// Progress is told how many rows have been sent.
 	Progress func(sent int64)
@@ -61,6 +62,7 @@ type sender struct {
 	staged         ledger.OpSet
 	stagedRows     int64
 	refusals       int64
+	dropped        bool
 	refusedVertex  map[string]bool
 	checkpointing  bool
 	nextCheckpoint time.Time
@@ -94,7 +96,7 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 			return s.Result, err
 		}
 	}
-	if s.refusals == 0 && config.Last == DeleteVertices {
+	if !s.dropped && config.Last == DeleteVertices {
 		s.Outcome.All, s.Outcome.Done = true, nil
 	}
 	return s.Result, nil
@@ -106,12 +108,12 @@ func (s *sender) sendPhase(ctx context.Context, phase int) error {
 	group.Go(func() error {
 		defer close(batches)
 		cutter := batcher{sender: s, out: batches, open: map[uint64]*batch{}}
-		return cutter.run(ctx, s.plan.phases[phase])
+		return cutter.run(ctx, phase)
 	})
 	for range s.plan.traits.Workers {
 		group.Go(func() error {
 			for b := range batches {
-				if err := s.sendBatch(ctx, b); err != nil {
+				if err := s.sendBatch(ctx, b, s.plan.step(phase)); err != nil {
 					return err
 				}
 				s.recycle(b)
@@ -122,7 +124,7 @@ func (s *sender) sendPhase(ctx context.Context, phase int) error {
 	return group.Wait()
 }
 
-func (s *sender) sendBatch(ctx context.Context, b *batch) error {
+func (s *sender) sendBatch(ctx context.Context, b *batch, step Step) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -131,7 +133,7 @@ func (s *sender) sendBatch(ctx context.Context, b *batch) error {
 			return err
 		}
 	}
-	if s.dropLooseEdges(b); len(b.Changes) > 0 {
+	if s.dropLoose(b, step); len(b.Changes) > 0 {
 		if err := s.narrow(ctx, b); err != nil {
 			return err
 		}

@@ -252,10 +252,15 @@ func (m *Memory) Edges(ctx context.Context, label *model.Label, ids []model.ID, 
 
 // Scan implements target.Target. It lists edges by their Out halves.
 func (m *Memory) Scan(ctx context.Context, label *model.Label, visit target.Visit) error {
-	return m.read(ctx, label, target.Out, visit, func(rows map[string]model.Row) []string {
-		return slices.Sorted(maps.Keys(rows))
-	})
+	return m.read(ctx, label, target.Out, visit, allKeys)
 }
+
+// Arrivals implements target.HalfLister.
+func (m *Memory) Arrivals(ctx context.Context, label *model.Label, visit target.Visit) (whole bool, err error) {
+	return true, m.read(ctx, label, target.In, visit, allKeys)
+}
+
+func allKeys(rows map[string]model.Row) []string { return slices.Sorted(maps.Keys(rows)) }
 
 // Empty implements target.Target.
 func (m *Memory) Empty(ctx context.Context, label *model.Label) (bool, error) {
