@@ -42,6 +42,9 @@ func (a *app) check(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	if err := a.checkRejectsFile(j); err != nil {
+		return err
+	}
 	opener := newRereader(j.Dir)
 	defer a.close(opener)
 	task := &engine.Task{Job: j, Options: a.engine}

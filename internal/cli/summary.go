@@ -16,6 +16,7 @@ import (
 // A wording tells a report as the outcome of one subcommand.
 type wording struct {
 	// The table's names for the created, updated, unchanged and deleted elements.
+	// A column with no name is left out.
 	created, updated, unchanged, deleted string
 	// changes is true if examples of changes are shown, and not only of rejects.
 	changes bool
@@ -26,6 +27,7 @@ var (
 	applied  = wording{"new", "changed", "unchanged", "deleted", false, appliedVerdict}
 	planned  = wording{"new", "changed", "unchanged", "to delete", true, plannedVerdict}
 	verified = wording{"missing", "different", "equal", "extra", true, verifiedVerdict}
+	counted  = wording{"", "", "expected", "", true, verifiedVerdict}
 )
 
 // show prints the report for people, unless --json is set, and passes on err. Of

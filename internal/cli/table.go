@@ -42,13 +42,13 @@ func labelTable(r *report.Report, w wording) []string {
 		{w.unchanged, true, func(l *report.Label) int64 { return l.Unchanged }},
 		{w.deleted, false, func(l *report.Label) int64 { return l.Deleted }},
 		{"rejected", false, func(l *report.Label) int64 { return l.Rejected }},
-		{"stored", false, stored},
+		{"stored", slices.ContainsFunc(labels, func(l *report.Label) bool { return l.Stored != nil }), stored},
 	} {
 		var largest int64
 		for _, l := range labels {
 			largest = max(largest, column.of(l))
 		}
-		if largest == 0 && !column.always {
+		if column.words == "" || largest == 0 && !column.always {
 			continue
 		}
 		for i, l := range labels {

@@ -38,6 +38,9 @@ func (a *app) runFile(ctx context.Context, path string, run operation) error {
 // runJob makes a task of a job and the flags, runs it with progress on show, and
 // keeps its report.
 func (a *app) runJob(ctx context.Context, j *job.Job, run operation) error {
+	if err := a.checkRejectsFile(j); err != nil {
+		return err
+	}
 	task := &engine.Task{Job: j, Options: a.engine}
 	task.StateDir = cmp.Or(task.StateDir, filepath.Join(j.Dir, stateFolder))
 	task.Logger, task.Adopt = a.log, task.Adopt || j.Adopt
@@ -91,7 +94,7 @@ func (a *app) withTarget(ctx context.Context, j *job.Job, use func(target.Target
 }
 
 func (a *app) targetConfig(j *job.Job) (targets.Config, error) {
-	config := targets.Config{Address: a.target, Via: a.via, Patience: a.engine.Patience}
+	config := targets.Config{Address: a.target, Via: a.via, Patience: a.engine.Patience, Job: j}
 	config.SST.Dirs, config.SST.MemoryBytes = a.sstDirs, a.engine.MemoryBytes/4
 	var addressErr, passwordErr, tlsErr error
 	if config.Address == "" {

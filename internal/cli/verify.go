@@ -18,7 +18,11 @@ different or extra. It exits 4 if the graph is left with any difference.`,
 		Args:              jobArgument,
 		ValidArgsFunction: completeJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.show(verified, a.runFile(cmd.Context(), args[0], engine.Verify))
+			words := verified
+			if a.engine.Counts {
+				words = counted
+			}
+			return a.show(words, a.runFile(cmd.Context(), args[0], engine.Verify))
 		},
 	}
 	a.addLoadFlags(cmd)

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	errNotDate    = errors.New("is not a date or time in a known spelling; describe it with `format` (strftime, unix, unix_ms, unix_us or unix_days)")
+	errNotDate    = errors.New("is not a date or time in a known spelling; describe it with `format` (strftime, unix, unix_ms, unix_us or unix_days), or list it under `nulls`")
 	errNoSuchDay  = errors.New("is not a day and time that exist")
 	errDayOrMonth = errors.New("is ambiguous: the day or the month could come first; say which with `format`, such as '%d/%m/%Y' or '%m/%d/%Y'")
 	errShortYear  = errors.New("is ambiguous: its year has two digits; describe it with `format`, such as '%d/%m/%y'")
