@@ -143,11 +143,15 @@ func repeat(ts *testscript.TestScript, args []string) {
 
 func queryText(ts *testscript.TestScript, statement string) (string, error) {
 	rows, err := ts.Value(queryKey{}).(query)(statement)
+	return formatRows(rows), err
+}
+
+func formatRows(rows [][]string) string {
 	var text strings.Builder
 	for _, row := range rows {
 		text.WriteString(strings.Join(row, "|") + "\n")
 	}
-	return text.String(), err
+	return text.String()
 }
 
 // query STATEMENT runs SQL or nGQL on the target, and prints cells parted by bars.

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
 	}
-	testscript.Main(m, map[string]func(){"idemgraph": main})
+	testscript.Main(m, map[string]func(){"idemgraph": main, "sqlite3": sqliteShell})
 }
 
 // TestCommand runs the scripts about the command line, which need no server.
@@ -56,25 +56,27 @@ type (
 func newSQLite(env *testscript.Env) query {
 	path := filepath.Join(env.WorkDir, "graph.db")
 	env.Setenv("TARGET", path)
-	return func(sql string) (rows [][]string, err error) {
-		conn, err := sqlite3.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, conn.Close()) }()
-		stmt, _, err := conn.Prepare(sql)
-		if err != nil {
-			return nil, err
-		}
-		for stmt.Step() {
-			row := make([]string, stmt.ColumnCount())
-			for i := range row {
-				row[i] = stmt.ColumnText(i)
-			}
-			rows = append(rows, row)
-		}
-		return rows, stmt.Close()
+	return func(sql string) ([][]string, error) { return querySQLite(path, sql) }
+}
+
+func querySQLite(path, sql string) (rows [][]string, err error) {
+	conn, err := sqlite3.Open(path)
+	if err != nil {
+		return nil, err
 	}
+	defer func() { err = errors.Join(err, conn.Close()) }()
+	stmt, _, err := conn.Prepare(sql)
+	if err != nil {
+		return nil, err
+	}
+	for stmt.Step() {
+		row := make([]string, stmt.ColumnCount())
+		for i := range row {
+			row[i] = stmt.ColumnText(i)
+		}
+		rows = append(rows, row)
+	}
+	return rows, stmt.Close()
 }
 
 // runScripts gives each script a new target. Lines may start with [sqlite] or [nebula].
