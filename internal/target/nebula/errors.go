@@ -40,9 +40,10 @@ var (
 	spaceLost    = []string{"SemanticError: Space was not chosen"}
 	tooLarge     = []string{"SyntaxError: Query is too large"}
 	// Another process was first to make the same change to the schema.
-	schemaRace     = []string{"Existed!"}
-	tooFewHosts    = []string{"Host not enough!"}
-	badCredentials = []string{"Invalid password", "User not exist"}
+	schemaRace      = []string{"Existed!"}
+	tooFewHosts     = []string{"Host not enough!"}
+	badCredentials  = []string{"Invalid password", "User not exist"}
+	tooManySessions = []string{"Create Session failed: Too many sessions"}
 
 	unansweredTexts = []string{"Storage Error: RPC failure", "Request to storage failed", "RPC failure in "}
 	badRowTexts     = slices.Concat(tooLarge, []string{

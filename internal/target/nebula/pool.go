@@ -74,6 +74,9 @@ func (p *pool) login(ctx context.Context, host string) (*session, error) {
 	var failures []error
 	for _, host := range hosts {
 		s, err := dial(ctx, host, p.config, p.tls)
+		if err == nil {
+			err = p.endOrphans(s)
+		}
 		switch {
 		case err == nil:
 			p.noteUp(s)
@@ -148,17 +151,36 @@ func (p *pool) release(s *session) {
 	})
 }
 
-// retire signs s out, and the orphans with it.
-func (p *pool) retire(s *session) {
-	defer s.hangUp()
+// endOrphans signs the orphans out through s, so that a run with many lost
+// connections does not use up the user's sessions. If it fails, s is one of them.
+func (p *pool) endOrphans(s *session) error {
 	p.mu.Lock()
-	ids := append(p.orphans, s.id)
+	ids := p.orphans
 	p.orphans = nil
 	p.mu.Unlock()
-	if s.broken || s.signOut(ids...) != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.orphans = append(p.orphans, ids...)
+	if len(ids) == 0 {
+		return nil
+	}
+	err := s.signOut(ids...)
+	if err == nil {
+		return nil
+	}
+	s.hangUp()
+	p.orphan(append(ids, s.id)...)
+	return classify(&connectionError{host: s.host, err: err}, false)
+}
+
+func (p *pool) orphan(ids ...int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.orphans = append(p.orphans, ids...)
+}
+
+// retire signs s out.
+func (p *pool) retire(s *session) {
+	defer s.hangUp()
+	if s.broken || s.signOut(s.id) != nil {
+		p.orphan(s.id)
 	}
 }
 

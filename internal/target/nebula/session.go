@@ -27,7 +27,6 @@ const (
 type session struct {
 	host   string
 	conn   net.Conn
-	socket *thrift.Socket
 	client *graph.GraphServiceClient
 	id     int64
 	zone   *time.Location
@@ -65,10 +64,11 @@ func dial(ctx context.Context, host string, config Config, tlsConfig *tls.Config
 		return nil, classify(&connectionError{host: host, err: err}, false)
 	}
 	s := &session{host: host, conn: conn}
-	if s.socket, err = thrift.NewSocket(thrift.SocketConn(conn), thrift.SocketTimeout(config.Timeout)); err != nil {
+	socket, err := thrift.NewSocket(thrift.SocketConn(conn), thrift.SocketTimeout(config.Timeout))
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	transport := thrift.NewHeaderTransport(thrift.NewBufferedTransport(s.socket, readBuffer))
+	transport := thrift.NewHeaderTransport(thrift.NewBufferedTransport(socket, readBuffer))
 	s.client = graph.NewGraphServiceClientFactory(transport, thrift.NewHeaderProtocolFactory())
 	if err := s.authenticate(ctx, config); err != nil {
 		s.hangUp()
@@ -92,6 +92,10 @@ func (s *session) authenticate(ctx context.Context, config Config) error {
 		if says(failure, badCredentials) {
 			return model.Refusef("graphd at %s refused the log-in of %q: %w; check the user, and the password in IDEMGRAPH_PASSWORD",
 				s.host, config.User, failure)
+		}
+		if says(failure, tooManySessions) {
+			return classify(fmt.Errorf("%w; a killed client's sessions last for graphd's session_idle_timeout_secs: "+
+				"end them from another account or machine (SHOW SESSIONS, KILL SESSION), or raise the limit", failure), false)
 		}
 		return classify(failure, false)
 	}
@@ -150,18 +154,19 @@ func (s *session) execute(ctx context.Context, r *request) error {
 // signOut ends the given sessions, which need not be s's own. A session outlives
 // its connection by hours, and a user may have only a few hundred.
 func (s *session) signOut(ids ...int64) error {
-	if err := s.socket.SetTimeout(signoutTimeout); err != nil {
-		return err
-	}
-	for _, id := range ids {
-		if err := s.client.Signout(id); err != nil {
-			return err
+	ctx, cancel := context.WithTimeout(context.Background(), signoutTimeout)
+	defer cancel()
+	return s.exchange(ctx, func() error {
+		for _, id := range ids {
+			if err := s.client.Signout(id); err != nil {
+				return err
+			}
 		}
-	}
-	// Signing out has no answer, and graphd drops what is still queued when a
-	// connection closes. The answer to a later call shows that it has been read.
-	_, err := s.client.VerifyClientVersion(graph.NewVerifyClientVersionReq())
-	return err
+		// Signing out has no answer, and graphd drops what is still queued when a
+		// connection closes. The answer to a later call shows that it has been read.
+		_, err := s.client.VerifyClientVersion(graph.NewVerifyClientVersionReq())
+		return err
+	})
 }
 
 // hangUp closes the connection. Nothing is buffered, so an error loses nothing.

@@ -3,9 +3,11 @@ package nebula
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
@@ -128,6 +130,27 @@ func TestAnExpiredSessionIsReplaced(t *testing.T) {
 	wantClass(t, f.try(thing, target.Put, change("lost")), target.Transient)
 	f.write(thing, target.Put, change("kept"))
 	f.holds(thing, change("kept"))
+}
+
+func TestLostConnectionsDoNotUseUpTheSessions(t *testing.T) {
+	t.Parallel()
+	const limit = 5
+	cluster := nebulatest.New(t, nebulatest.Options{GraphdFlags: []string{fmt.Sprint("--max_sessions_per_ip_per_user=", limit)}})
+	url := cluster.URL(cluster.SpaceName())
+	tgt := open(t, url)
+	for range 2 * limit {
+		tgt.pool.idle[0].hangUp()
+		_, err := target.WithRetry(tgt, target.Retry{Patience: 10 * time.Second}).Describe(t.Context())
+		must(t, err)
+	}
+
+	var err error
+	for range limit + 1 {
+		_, err = tryOpen(t, url)
+	}
+	if wantClass(t, err, target.Transient); !strings.Contains(fmt.Sprint(err), "KILL SESSION") {
+		t.Errorf("%v names no cure", err)
+	}
 }
 
 func eventually(t *testing.T, what string, happened func() bool) {
