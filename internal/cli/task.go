@@ -43,7 +43,7 @@ func (a *app) runJob(ctx context.Context, j *job.Job, run operation) error {
 	}
 	task := &engine.Task{Job: j, Options: a.engine}
 	task.StateDir = cmp.Or(task.StateDir, filepath.Join(j.Dir, stateFolder))
-	task.Logger, task.Adopt = a.log, task.Adopt || j.Adopt
+	task.Logger = a.log
 	for i := range j.Sources {
 		options, err := j.Sources[i].Resolved()
 		if err != nil {

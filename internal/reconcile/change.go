@@ -212,7 +212,7 @@ func (w *worker) leave(s *slot) {
 	switch {
 	case s.entry.Unwanted && s.doubted():
 		s.exists = false
-		w.erase(s, w.deleteStep(w.label.rules))
+		w.erase(s, w.deleteStep())
 	case s.revoked != 0 || s.seen && s.exists && s.entry.State == ledger.Absent:
 		// No wanted row has this print, so the next record is compared afresh.
 		w.record(s, ledger.Entry{State: ledger.Present, Check: s.entry.Check, Print: xxh3.Hash(append(slices.Clip(s.stored), 0))})
@@ -221,14 +221,14 @@ func (w *worker) leave(s *slot) {
 	}
 }
 
-// deleteStep returns the step in which the pass deletes the rows of these rules.
-func (w *worker) deleteStep(rules []*rule) write.Step {
+// deleteStep returns the step in which the pass deletes its label's rows.
+func (w *worker) deleteStep() write.Step {
 	switch {
 	case w.label.Edge && w.pass.depth > 0:
 		return write.DeleteOwningEdges
 	case w.label.Edge:
 		return write.DeleteEdges
-	case len(rules) > 0 && rules[0].Role == mapping.Child:
+	case w.pass.depth > 0:
 		return write.DeleteChildren
 	default:
 		return write.DeleteVertices
@@ -237,9 +237,7 @@ func (w *worker) deleteStep(rules []*rule) write.Step {
 
 // schedule adds an op to the plan, and to the ledger what it will make true.
 func (w *worker) schedule(s *slot, op *write.Op, after ledger.Entry) {
-	if op.Step == write.PutOwningEdges || op.Step == write.DeleteOwningEdges {
-		op.Depth = w.pass.depth
-	}
+	op.Depth = w.pass.depth
 	if op.Label, op.Key, op.Number = w.label.Index, s.encoded, s.revoked; op.Number == 0 {
 		op.Number = w.opNumber()
 	} else {

@@ -127,7 +127,7 @@ func (w *worker) awaitStubs(s *slot) {
 
 // disown deletes an edge that its owner no longer has, with the child that it owns.
 func (w *worker) disown(s *slot) {
-	step := w.deleteStep(nil)
+	step := w.deleteStep()
 	for _, owner := range s.scope.owners {
 		if slices.ContainsFunc(owner.Grants, func(grant *mapping.Rule) bool { return grant.Label == w.label.Label }) {
 			step = write.Revoke
@@ -173,7 +173,7 @@ func (w *worker) sweepEdge(s *slot) (erased bool) {
 		if s.exists {
 			w.tally.Swept++
 		}
-		w.erase(s, w.deleteStep(nil))
+		w.erase(s, w.deleteStep())
 	}
 	return true
 }

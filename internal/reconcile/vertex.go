@@ -118,8 +118,7 @@ func (w *worker) passRules() []*rule {
 }
 
 func (w *worker) deleteVertex(s *slot) {
-	rules := w.passRules()
-	for _, rule := range rules {
+	for _, rule := range w.passRules() {
 		w.own(rule, s.key.Src)
 	}
 	if w.pass.depth > 0 && w.Unsettled && len(w.tally.Strays) < MaxStrays {
@@ -153,7 +152,7 @@ func (w *worker) deleteVertex(s *slot) {
 	if s.verdict == unmentioned && s.exists {
 		w.tally.Swept++
 	}
-	w.erase(s, w.deleteStep(rules))
+	w.erase(s, w.deleteStep())
 }
 
 // MaxStrays is how many strays of a label are remembered outside the ledger.

@@ -59,11 +59,10 @@ type batcher struct {
 	last     *batch
 }
 
-func (c *batcher) run(ctx context.Context, phase int) error {
-	plan := c.sender.plan
-	each := plan.phases[phase].Each
-	if plan.unsorted(plan.step(phase)) {
-		each = plan.phases[phase].Drain
+func (c *batcher) run(ctx context.Context, phase phase) error {
+	each := phase.ops.Each
+	if c.sender.plan.unsorted(phase.step) {
+		each = phase.ops.Drain
 	}
 	if err := each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
 		return err

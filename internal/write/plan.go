@@ -17,7 +17,8 @@ import (
 //
 // The order keeps everything that a crash can leave reachable from a record's
 // own vertex: that is written first and deleted last, and a child's owning edge
-// comes before the child and goes after it.
+// comes before the child and goes after it. Children are written a depth at a
+// time from the top, and deleted from the bottom.
 type Step uint8
 
 // The steps, in order.
@@ -32,7 +33,6 @@ const (
 	DeleteChildren
 	DeleteOwningEdges
 	DeleteVertices
-	steps
 )
 
 // Merge is the mode of an op whose Row only the plan's Merger can read.
@@ -45,7 +45,7 @@ type Merger func(label int, payload []byte, stored model.Row) (change target.Cha
 // Op is one planned change.
 type Op struct {
 	Step Step
-	// Depth is that of an owning edge's child, and otherwise 0.
+	// Depth is that of a child, in the steps of children and their owning edges.
 	Depth int
 	Label int
 	Mode  target.Mode
@@ -70,14 +70,20 @@ const (
 // MaxLabels is the most labels that a plan can hold.
 const MaxLabels = 1 << labelBits
 
+// phase is the ops of one step and depth.
+type phase struct {
+	step  Step
+	depth int
+	ops   *extsort.Sorter
+	size  int64
+}
+
 // Plan holds ops until they are sent.
 type Plan struct {
 	labels []*model.Label
 	merger Merger
 	traits target.Traits
-	depths int
-	phases []*extsort.Sorter
-	sizes  []int64
+	phases []phase
 	// shared is the length of the prefix that most ids have in common, and that
 	// is therefore no use for sorting.
 	shared int
@@ -85,29 +91,39 @@ type Plan struct {
 
 // NewPlan returns an empty plan for children nested at most depth deep.
 func NewPlan(pool *extsort.Pool, traits target.Traits, labels []*model.Label, merger Merger, depth, sharedPrefix int) *Plan {
-	p := &Plan{labels: labels, merger: merger, traits: traits, depths: depth + 1, shared: sharedPrefix}
-	p.phases, p.sizes = make([]*extsort.Sorter, int(steps)*p.depths), make([]int64, int(steps)*p.depths)
-	for i := range p.phases {
-		if step := p.step(i); i%p.depths == 0 || step == PutOwningEdges || step == DeleteOwningEdges {
-			p.phases[i] = pool.NewSorter()
+	p := &Plan{labels: labels, merger: merger, traits: traits, shared: sharedPrefix}
+	add := func(depth int, steps ...Step) {
+		for _, step := range steps {
+			p.phases = append(p.phases, phase{step: step, depth: depth, ops: pool.NewSorter()})
 		}
 	}
+	add(0, Revoke, PutTombstones, PutVertices)
+	for d := 1; d <= depth; d++ {
+		add(d, PutOwningEdges, PutChildren)
+	}
+	add(0, PutEdges, DeleteEdges)
+	for d := depth; d >= 1; d-- {
+		add(d, DeleteChildren, DeleteOwningEdges)
+	}
+	add(0, DeleteVertices)
 	return p
 }
 
-func (p *Plan) step(phase int) Step { return Step(phase / p.depths) }
-
-func (p *Plan) phase(op *Op) int {
-	if op.Step == DeleteOwningEdges {
-		return int(op.Step)*p.depths + p.depths - 1 - op.Depth
+func (p *Plan) phaseOf(op *Op) int {
+	for i := range p.phases {
+		if phase := &p.phases[i]; phase.step == op.Step && (phase.depth == 0 || phase.depth == op.Depth) {
+			return i
+		}
 	}
-	return int(op.Step)*p.depths + op.Depth
+	panic("write: an op is deeper than its plan")
 }
 
 // Size is how many ops the steps from first to last have.
 func (p *Plan) Size(first, last Step) (size int64) {
-	for _, n := range p.sizes[int(first)*p.depths : int(last+1)*p.depths] {
-		size += n
+	for _, phase := range p.phases {
+		if first <= phase.step && phase.step <= last {
+			size += phase.size
+		}
 	}
 	return size
 }
@@ -135,9 +151,9 @@ const (
 
 // Add copies an op into the plan.
 func (a *Adder) Add(op *Op) {
-	phase := a.plan.phase(op)
+	phase := a.plan.phaseOf(op)
 	if a.writers[phase] == nil {
-		a.writers[phase] = a.plan.phases[phase].NewWriter()
+		a.writers[phase] = a.plan.phases[phase].ops.NewWriter()
 	}
 	var flags byte
 	for bit, set := range [...]bool{op.Leading, op.New, op.Strict, op.Owned} {
@@ -157,7 +173,7 @@ func (a *Adder) Flush() error {
 		if w == nil {
 			continue
 		}
-		a.plan.sizes[phase] += a.sizes[phase]
+		a.plan.phases[phase].size += a.sizes[phase]
 		if a.sizes[phase] = 0; w.Flush() != nil {
 			return w.Err()
 		}

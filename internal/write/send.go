@@ -80,16 +80,15 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 		p.traits.BatchRows = min(p.traits.BatchRows, max(int(config.Rate/10), 1))
 		s.limiter = rate.NewLimiter(rate.Limit(config.Rate), p.traits.BatchRows)
 	}
-	for phase, size := range p.sizes {
-		step := p.step(phase)
-		if size == 0 || step > config.Last {
+	for _, phase := range p.phases {
+		if phase.size == 0 || phase.step > config.Last {
 			continue
 		}
 		if err := s.sendPhase(ctx, phase); err != nil {
 			return s.Result, err
 		}
 		// With no children between them, vertices and edges share one flush.
-		if step == PutVertices && p.Size(PutOwningEdges, PutChildren) == 0 && p.Size(PutEdges, PutEdges) > 0 {
+		if phase.step == PutVertices && p.Size(PutOwningEdges, PutChildren) == 0 && p.Size(PutEdges, PutEdges) > 0 {
 			continue
 		}
 		if err := s.flush(ctx); err != nil {
@@ -102,7 +101,7 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 	return s.Result, nil
 }
 
-func (s *sender) sendPhase(ctx context.Context, phase int) error {
+func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan *batch, 1)
 	group.Go(func() error {
@@ -113,7 +112,7 @@ func (s *sender) sendPhase(ctx context.Context, phase int) error {
 	for range s.plan.traits.Workers {
 		group.Go(func() error {
 			for b := range batches {
-				if err := s.sendBatch(ctx, b, s.plan.step(phase)); err != nil {
+				if err := s.sendBatch(ctx, b, phase.step); err != nil {
 					return err
 				}
 				s.recycle(b)
