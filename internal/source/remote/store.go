@@ -115,48 +115,44 @@ func (d *download) Read(p []byte) (int, error) {
 		if n > 0 {
 			d.tries = attempts{}
 		}
-		switch {
-		case err == nil:
-			return n, nil
-		case err == io.EOF:
-			d.end = err
-		default:
+		if err != nil {
 			_ = d.Close() // The error that broke it says more.
 			if err := d.tries.pause(d.ctx, err); err != nil {
 				d.end = fmt.Errorf("reading %s at byte %d: %w", d.object.Name, d.offset, err)
 			}
 		}
-		if n > 0 {
+		if n > 0 || len(p) == 0 {
 			return n, nil
 		}
 	}
 	return 0, d.end
 }
 
-// readOnce returns io.EOF only at the object's true end.
+// readOnce sets d.end at the object's true end. Any error is a failure.
 func (d *download) readOnce(p []byte) (int, error) {
 	if d.body == nil {
 		body, err := d.driver.Get(d.ctx, d.object, d.offset)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		if errors.Is(err, fs.ErrNotExist) {
 			return 0, ErrChanged
-		case err == io.EOF:
-			return 0, errors.New("the server hung up")
-		case err != nil:
+		}
+		if err != nil {
 			return 0, err
 		}
 		d.body = body
 	}
 	n, err := d.body.Read(p)
 	d.offset += int64(n)
-	switch size := d.object.Size; {
-	case size == files.UnknownSize:
-	case d.offset > size:
+	size := d.object.Size
+	switch {
+	case size != files.UnknownSize && d.offset > size:
 		return 0, ErrChanged
-	case d.offset < size && err == io.EOF:
+	case err != io.EOF:
+		return n, err
+	case d.offset < size:
 		return n, fmt.Errorf("the server stopped short of its %d bytes", size)
 	}
-	return n, err
+	d.end = io.EOF
+	return n, nil
 }
 
 func (d *download) Close() error {

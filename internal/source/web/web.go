@@ -121,7 +121,7 @@ func (d *driver) Get(ctx context.Context, object files.Object, offset int64) (io
 	}
 	if object.Size == files.UnknownSize && response.ContentLength < 0 && response.ProtoMajor == 1 &&
 		!slices.Contains(response.TransferEncoding, "chunked") {
-		return &unframed{ReadCloser: response.Body, length: offset, again: func() (*http.Response, error) {
+		return &unframed{body: response.Body, length: offset, again: func() (*http.Response, error) {
 			return d.send(ctx, http.MethodGet, object.Key, 0)
 		}}, nil
 	}
@@ -131,29 +131,35 @@ func (d *driver) Get(ctx context.Context, object files.Object, offset int64) (io
 // unframed is a body that ends when the connection does, so that a cut looks like
 // its end. Only a second download of the same length shows that it was whole.
 type unframed struct {
-	io.ReadCloser
+	body   io.ReadCloser
 	length int64
 	again  func() (*http.Response, error)
 }
 
 func (u *unframed) Read(p []byte) (int, error) {
-	n, err := u.ReadCloser.Read(p)
+	n, err := u.body.Read(p)
 	u.length += int64(n)
 	if err != io.EOF {
 		return n, err
 	}
+	return n, cmp.Or(u.confirm(), io.EOF)
+}
+
+func (u *unframed) Close() error { return u.body.Close() }
+
+func (u *unframed) confirm() error {
 	response, err := u.again()
 	if err != nil {
-		return n, fmt.Errorf("checking its length: %w", err)
+		return fmt.Errorf("checking its length: %w", err)
 	}
 	length, err := io.Copy(io.Discard, response.Body)
 	if err := errors.Join(err, response.Body.Close()); err != nil {
-		return n, fmt.Errorf("checking its length: %w", err)
+		return fmt.Errorf("checking its length: %w", err)
 	}
 	if length != u.length {
-		return n, remote.ErrChanged
+		return remote.ErrChanged
 	}
-	return n, io.EOF
+	return nil
 }
 
 func (d *driver) Close() error {
