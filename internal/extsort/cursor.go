@@ -137,29 +137,6 @@ func (s *Sorter) EachIn(bucket int, visit func(*Record) error) error {
 	return c.Close()
 }
 
-// Drain visits all the records in no order, and leaves the sorter empty.
-func (s *Sorter) Drain(visit func(*Record) error) error {
-	var r Record
-	buffer := make([]byte, blockBytes)
-	for bucket := range s.buckets {
-		blocks := s.buckets[bucket]
-		s.buckets[bucket] = nil
-		for i, block := range blocks {
-			data, err := s.pool.Read(block, buffer)
-			for err == nil && len(data) > 0 {
-				data = data[r.decode(data):]
-				err = visit(&r)
-			}
-			if err != nil {
-				return err
-			}
-			s.pool.release(blocks[i : i+1])
-			blocks[i] = Block{}
-		}
-	}
-	return nil
-}
-
 // run is a sorted sequence of spilled blocks.
 type run struct {
 	head         Record

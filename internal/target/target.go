@@ -72,8 +72,6 @@ type Traits struct {
 	Partition  func(model.ID) int
 	// The best size of a batch, and how many to have in flight.
 	BatchRows, BatchBytes, Workers int
-	// Sorts is true for a Stager that orders the rows itself.
-	Sorts bool
 	// LateWindow is how long a request that got no answer may still land.
 	LateWindow time.Duration
 	// Halves is true when the two sides of an edge are stored separately, so

@@ -60,11 +60,7 @@ type batcher struct {
 }
 
 func (c *batcher) run(ctx context.Context, phase phase) error {
-	each := phase.ops.Each
-	if c.sender.plan.unsorted(phase.step) {
-		each = phase.ops.Drain
-	}
-	if err := each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
+	if err := phase.ops.Each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
 		return err
 	}
 	for _, lane := range slices.Sorted(maps.Keys(c.open)) {

@@ -185,9 +185,6 @@ func (a *Adder) Flush() error {
 // id, so that a batch makes few raft logs and its keys lie close together.
 func (p *Plan) place(op *Op) (bucket int, order uint64) {
 	lane := (uint64(op.Label)<<modeBits | uint64(op.Mode)) << (64 - labelBits - modeBits)
-	if p.unsorted(op.Step) {
-		return 0, lane
-	}
 	key := model.DecodeKey(op.Key)
 	var head [8]byte
 	copy(head[:], key.Src[min(p.shared, len(key.Src)):])
@@ -203,11 +200,6 @@ func (p *Plan) place(op *Op) (bucket int, order uint64) {
 		}
 	}
 	return bucket, lane | rest>>(labelBits+modeBits)
-}
-
-// unsorted reports whether the target sorts most of a step's ops for itself.
-func (p *Plan) unsorted(step Step) bool {
-	return p.traits.Sorts && step >= PutVertices && step <= PutEdges
 }
 
 // lane is the label and mode of a sorted op: what the ops of a batch share.
