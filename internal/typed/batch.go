@@ -99,14 +99,13 @@ func (b *batch) unreadable(name string, err error) {
 // decode is the batch's Chunk.Decode.
 func (b *batch) decode(visit func(*source.Record) error) error {
 	defer b.recycle()
-	r := replay{batch: b, cells: b.cells, layouts: b.layouts}
+	r := replay{batch: b}
 	current := source.Record{Line: b.firstLine}
 	for _, rec := range b.records {
-		b.nodes = slices.Grow(b.nodes[:0], rec.cells)
-		r.free = b.nodes[:rec.cells]
-		r.next(&current.Value)
+		b.nodes, r.node = slices.Grow(b.nodes[:0], rec.cells)[:rec.cells], 1
+		r.fill(b.nodes[:1], nil)
 		// Under a header a record is a list, whose fields are found once and for all.
-		current.Value.Kind = source.List
+		current.Value = source.Node{Kind: source.List, Items: b.nodes[0].Items}
 		current.Start, current.End, current.Err = current.End, rec.end, rec.fault
 		if err := visit(&current); err != nil {
 			return err
@@ -121,37 +120,35 @@ func (b *batch) recycle() {
 	batches.Put(b)
 }
 
-// replay is what is left of a batch, and of the nodes for the current record.
+// replay is a batch with the positions of its next cell, layout and free node.
 type replay struct {
-	batch   *batch
-	cells   []cell
-	layouts []*Layout
-	free    []source.Node
+	*batch
+	cell, layout, node int
 }
 
-func (r *replay) next(node *source.Node) {
-	c := r.cells[0]
-	r.cells = r.cells[1:]
-	node.Kind, node.Text, node.Name, node.Items = c.kind, nil, nil, nil
-	switch {
-	case c.kind == source.List || c.kind == source.Object:
-		r.members(node, c)
-	case c.escaped:
-		node.Text = slices.Clip(r.batch.unescaped[c.start:][:c.size])
-	default:
-		node.Text = slices.Clip(r.batch.text[c.start:][:c.size])
-	}
-}
-
-func (r *replay) members(node *source.Node, c cell) {
-	var layout *Layout
-	if c.kind == source.Object {
-		layout, r.layouts = r.layouts[0], r.layouts[1:]
-	}
-	node.Items, r.free = r.free[:c.size:c.size], r.free[c.size:]
-	for i := range node.Items {
-		if r.next(&node.Items[i]); layout != nil {
-			node.Items[i].Name = layout.members[i].name
+// fill gives nodes the next values. layout, unless it is nil, names them.
+func (r *replay) fill(nodes []source.Node, layout *Layout) {
+	for i := range nodes {
+		node, c := &nodes[i], r.cells[r.cell]
+		r.cell++
+		text := r.text
+		if c.escaped {
+			text = r.unescaped
 		}
+		if node.Kind, node.Name = c.kind, nil; layout != nil {
+			node.Name = layout.members[i].name
+		}
+		if c.kind != source.List && c.kind != source.Object {
+			node.Text, node.Items = text[c.start:c.start+c.size:c.start+c.size], nil
+			continue
+		}
+		var inner *Layout
+		if c.kind == source.Object {
+			inner = r.layouts[r.layout]
+			r.layout++
+		}
+		node.Text, node.Items = nil, slices.Clip(r.nodes[r.node:][:c.size])
+		r.node += int(c.size)
+		r.fill(node.Items, inner)
 	}
 }
