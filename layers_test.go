@@ -14,7 +14,8 @@ var layers = [][]string{
 	{"model"},
 	{"value", "identity", "expression", "extsort", "report", "suggest"},
 	{"job", "source", "target"},
-	{"mapping", "account", "ledger", "marker"},
+	// Curiosity cannot describe its schemas, so its driver compiles the job.
+	{"mapping", "account", "ledger", "marker", "target/curiosity", "target/open"},
 	{"reconcile", "write", "dump"},
 	{"engine"},
 	{"cli", "importer", "follow", "draft", "audit", "diagram", "metrics", "typed"},
@@ -23,8 +24,12 @@ var layers = [][]string{
 }
 
 func layerOf(path string) int {
-	folder, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
-	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, folder) })
+	path = strings.TrimPrefix(path, module)
+	folder, _, _ := strings.Cut(path, "/")
+	find := func(name string) int {
+		return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+	}
+	return max(find(folder), find(path))
 }
 
 func TestImportsPointDownwards(t *testing.T) {
