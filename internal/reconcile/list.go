@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/ledger"
@@ -12,29 +13,47 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target"
 )
 
-// listSweptLabels lists each label that is to be swept and that the ledger does
-// not know in full.
-func (r *Run) listSweptLabels(ctx context.Context) error {
-	w := r.workers[0]
+// scanShare is how many rows a quick scan reads in the time that one is got by key.
+const scanShare = 8
+
+var errTooMany = errors.New("more rows than the scan is worth")
+
+// listLabels lists each label that is to be swept and that the ledger does not
+// know in full, and those of which a quick scan saves getting most rows by key.
+func (r *Run) listLabels(ctx context.Context) error {
 	for _, l := range r.labels {
-		if !l.listed || l.Empty {
-			continue
-		}
-		depths := l.depths
-		if len(depths) == 0 {
-			depths = []int{0}
-		}
-		err := r.Target.Scan(ctx, l.readable, func(key model.Key, row model.Row) error {
-			for _, depth := range depths {
-				w.emit(l.stream(depth), l.Index, key, &item{kind: stored, row: row})
+		var err error
+		switch {
+		case l.Empty:
+		case l.listed:
+			err = r.list(ctx, l, math.MaxInt64)
+		case l.Fresh && r.Traits.QuickScan && !r.Blind && l.facts > bulkFacts:
+			if err = r.list(ctx, l, scanShare*l.facts); errors.Is(err, errTooMany) {
+				continue
 			}
-			return nil
-		})
+			l.listed = true
+		}
 		if err != nil {
 			return fmt.Errorf("list %s: %w", l.Name, err)
 		}
 	}
 	return nil
+}
+
+func (r *Run) list(ctx context.Context, l *label, most int64) error {
+	depths := l.depths
+	if len(depths) == 0 {
+		depths = []int{0}
+	}
+	return r.Target.Scan(ctx, l.readable, func(key model.Key, row model.Row) error {
+		if most--; most < 0 {
+			return errTooMany
+		}
+		for _, depth := range depths {
+			r.workers[0].emit(l.stream(depth), l.Index, key, &item{kind: stored, row: row})
+		}
+		return nil
+	})
 }
 
 // edgeLister gathers vertices, and adds their stored edges to a stream.

@@ -79,8 +79,9 @@ type Standing struct {
 	Empty bool
 	// FirstRun is true if the job has never written it.
 	FirstRun bool
-	// Complete is true if the ledger has an entry for every row.
-	Complete bool
+	// Fresh is true if the ledger has no entry, and Complete if it has one for
+	// every row.
+	Fresh, Complete bool
 	// Sweep deletes the rows that no record accounts for.
 	Sweep bool
 	Hold  Hold
@@ -165,7 +166,7 @@ func New(config Config) *Run {
 // Finish merges the collected facts with what the graph has.
 func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, error) {
 	r.begin(terms)
-	stages := []func(context.Context) error{r.listSweptLabels, r.listArrivals, r.emitStrays, r.vertexPass(0)}
+	stages := []func(context.Context) error{r.listLabels, r.listArrivals, r.emitStrays, r.vertexPass(0)}
 	for depth := 1; depth <= r.depth; depth++ {
 		stages = append(stages, r.edgePass(depth), r.vertexPass(depth))
 	}

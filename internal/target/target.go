@@ -72,6 +72,8 @@ type Traits struct {
 	Partition  func(model.ID) int
 	// The best size of a batch, and how many to have in flight.
 	BatchRows, BatchBytes, Workers int
+	// QuickScan is true if listing a label costs far less than getting its rows.
+	QuickScan bool
 	// LateWindow is how long a request that got no answer may still land.
 	LateWindow time.Duration
 	// Halves is true when the two sides of an edge are stored separately, so

@@ -75,8 +75,10 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(Grace, abandon) })()
 
 	s := &sender{Config: config, plan: p, inFlight: inFlight, spare: make(chan *batch, p.traits.Workers+2), refusedVertex: map[string]bool{}}
-	s.stager, _ = config.Target.(target.Stager)
-	if config.Rate > 0 {
+	if config.Rate == 0 {
+		// A flush would send in a burst what the rate had spread out.
+		s.stager, _ = config.Target.(target.Stager)
+	} else {
 		p.traits.BatchRows = min(p.traits.BatchRows, max(int(config.Rate/10), 1))
 		s.limiter = rate.NewLimiter(rate.Limit(config.Rate), p.traits.BatchRows)
 	}

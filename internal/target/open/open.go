@@ -38,7 +38,7 @@ type Config struct {
 	// Patience, if set, caps how long a server may stay silent.
 	Patience time.Duration
 	Via      string
-	// SST applies to ViaSST.
+	// SST applies to ViaSST, and its MemoryBytes to ViaStorage too.
 	SST sst.Options
 	// Job is needed by Curiosity, which cannot say what schemas it has.
 	Job *job.Job
@@ -82,7 +82,11 @@ func openNebula(ctx context.Context, config Config) (target.Target, error) {
 	server.TLS = cmp.Or(server.TLS, tlsFiles(config.TLS))
 	switch config.Via {
 	case ViaStorage:
-		return opened(storage.Open(ctx, server))
+		direct, err := storage.Open(ctx, server)
+		if err == nil {
+			direct.Spooling.MemoryBytes = config.SST.MemoryBytes
+		}
+		return opened(direct, err)
 	case ViaSST:
 		return opened(sst.Open(ctx, server, config.SST))
 	default:

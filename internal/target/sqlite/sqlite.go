@@ -43,6 +43,7 @@ func (t *Target) Traits(model.Space) target.Traits {
 		BatchRows:  32 << 10,
 		BatchBytes: 4 << 20,
 		Workers:    1,
+		QuickScan:  true,
 	}
 }
 
