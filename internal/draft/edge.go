@@ -63,12 +63,13 @@ func (t *table) findEnds(ctx context.Context, found map[*profile.Column][]*refer
 	}
 	var known []*reference
 	for _, c := range t.Columns {
-		if r := best(c); r.to != nil && r.evidence > byPlace {
+		// A reference that is often empty is a link, since an edge would lose the row.
+		if r := best(c); r.to != nil && r.evidence > byPlace && c.Empty() <= t.Rows/10 {
 			known = append(known, r)
 		}
 	}
 	own := t.key.single()
-	identified := own != nil && (isOwnID(own, t.words) || (isID(own) || own == t.Columns[0]) && !isEndName(own) &&
+	identified := own != nil && (isOwnID(own, t.words) || (isID(own) || own == t.Columns[0]) && !isEndName(wordsOf(own)) &&
 		(best(own).to == nil || best(own).evidence == byPlace && len(t.Columns) > 3))
 
 	if from, to := t.namedEnds(); from != nil {
@@ -82,13 +83,13 @@ func (t *table) findEnds(ctx context.Context, found map[*profile.Column][]*refer
 	// Of three references, two to the same table are the ends.
 	for i, from := range known {
 		for _, to := range known[i+1:] {
-			if from.to == to.to || len(known) == 2 {
+			if from.to == to.to && from.evidence == to.evidence || len(known) == 2 {
 				return &ends{from: from, to: to}, nil
 			}
 		}
 	}
 	e := &ends{from: best(t.Columns[0]), to: best(t.Columns[1])}
-	if e.known() && len(known) < 2 {
+	if e.known() && len(known) < 2 && e.from.column.Empty()+e.to.column.Empty() == 0 {
 		return e.settled(found), nil
 	}
 	if len(known) > 0 || !t.mayListEdges() {
@@ -118,13 +119,9 @@ func (e *ends) settled(found map[*profile.Column][]*reference) *ends {
 	return e
 }
 
-func isEndName(c *profile.Column) bool {
-	return fromWords.hasAny(wordsOf(c)) || toWords.hasAny(wordsOf(c))
-}
-
 func mayHoldKeys(c *profile.Column) bool {
 	typ := c.Type()
-	return len(typ.Rivals) == 0 && (typ.Type.Kind == model.String || typ.Type.Kind == model.Int64)
+	return c.Filled >= c.Empty() && len(typ.Rivals) == 0 && (typ.Type.Kind == model.String || typ.Type.Kind == model.Int64)
 }
 
 // namedEnds returns two columns named like src and dst, or from_id and to_id.
@@ -151,5 +148,5 @@ func (t *table) namedEnds() (from, to *profile.Column) {
 // mayListEdges reports whether the first two columns are alike in name and type.
 func (t *table) mayListEdges() bool {
 	a, b := t.Columns[0], t.Columns[1]
-	return mayHoldKeys(a) && kindOf(a) == kindOf(b) && (slices.Equal(wordsOf(a), wordsOf(b)) || len(t.Columns) == 2)
+	return mayHoldKeys(a) && mayHoldKeys(b) && kindOf(a) == kindOf(b) && (slices.Equal(wordsOf(a), wordsOf(b)) || len(t.Columns) == 2)
 }

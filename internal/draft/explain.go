@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/idemgraph/idemgraph/internal/audit/suspect"
+	"github.com/idemgraph/idemgraph/internal/model"
 )
 
 // unsure starts a comment on what the user should look at.
@@ -72,11 +73,11 @@ func (r *reference) about() string {
 	}
 	about := fmt.Sprintf("Every value of %q is a key of %s.", r.column.Field, r.to.label)
 	if r.missing() > 0 {
-		about = fmt.Sprintf("%s of the %s of %q are keys of %s, and the rest make stubs.",
-			humanize.Comma(r.found.Rows), count(r.column.Filled, "value"), r.column.Field, r.to.label)
+		about = fmt.Sprintf("%q is a key of %s in %s of %s, and the rest make stubs.",
+			r.column.Field, r.to.label, humanize.Comma(r.found.Rows), count(r.column.Filled, "case"))
 	}
 	switch {
-	case r.evidence < byName:
+	case r.evidence == byValues || r.evidence < byName && kindOf(r.column) == model.Int64:
 		return unsure + "the name does not settle this. " + about
 	case r.missing() > 0:
 		return unsure + about

@@ -73,7 +73,7 @@ func (d *drafter) fitness(t *table, c *profile.Column) fitness {
 		return ownID
 	case kind == model.Double || kind == model.Bool:
 		return quantity
-	case fromWords.hasAny(words) || toWords.hasAny(words) || slices.ContainsFunc(d.tables, func(other *table) bool { return mentions(words, other.words) }):
+	case isEndName(words) || slices.ContainsFunc(d.tables, func(other *table) bool { return mentions(words, other.words) }):
 		return othersID
 	case isID(c):
 		return someID
@@ -92,8 +92,9 @@ func (d *drafter) fitness(t *table, c *profile.Column) fitness {
 type keySearch struct {
 	table   *table
 	fitness map[*profile.Column]fitness
-	// candidates have a value in every row.
-	candidates []*profile.Column
+	// ranked has the fittest columns first, and candidates those of them that have a
+	// value in every row.
+	ranked, candidates []*profile.Column
 	// given are in every key that is tried.
 	given  []*profile.Column
 	proofs int
@@ -102,8 +103,8 @@ type keySearch struct {
 func (d *drafter) newKeySearch(t *table, given ...*profile.Column) *keySearch {
 	s := &keySearch{table: t, fitness: map[*profile.Column]fitness{}, given: given}
 	for _, c := range t.Columns {
-		if s.fitness[c] = d.fitness(t, c); !c.Nested() && c.Empty() == 0 && !slices.Contains(given, c) {
-			s.candidates = append(s.candidates, c)
+		if s.fitness[c] = d.fitness(t, c); !c.Nested() && !slices.Contains(given, c) {
+			s.ranked = append(s.ranked, c)
 		}
 	}
 	idRank := func(c *profile.Column) int {
@@ -112,9 +113,10 @@ func (d *drafter) newKeySearch(t *table, given ...*profile.Column) *keySearch {
 		}
 		return len(idWords)
 	}
-	slices.SortStableFunc(s.candidates, func(a, b *profile.Column) int {
+	slices.SortStableFunc(s.ranked, func(a, b *profile.Column) int {
 		return cmp.Or(cmp.Compare(s.fitness[a], s.fitness[b]), cmp.Compare(idRank(a), idRank(b)))
 	})
+	s.candidates = slices.DeleteFunc(slices.Clone(s.ranked), func(c *profile.Column) bool { return c.Empty() > 0 })
 	s.candidates = s.candidates[:min(len(s.candidates), maxCandidates)]
 	return s
 }
@@ -180,19 +182,22 @@ func (d *drafter) chooseKeys(ctx context.Context) (err error) {
 
 func (d *drafter) chooseKey(ctx context.Context, t *table) (key, error) {
 	s := d.newKeySearch(t)
-	if columns, err := s.find(ctx, []attempt{{1, ownID, ownID}}); columns != nil || err != nil {
-		return key{columns: columns}, err
-	}
 	var k key
-	if i := slices.IndexFunc(t.Columns, func(c *profile.Column) bool { return s.fitness[c] == ownID && isID(c) && !c.Nested() }); i >= 0 {
-		k.passedOver = t.Columns[i]
+	if i := slices.IndexFunc(s.ranked, func(c *profile.Column) bool { return s.fitness[c] == ownID && isID(c) }); i >= 0 {
+		k.passedOver = s.ranked[i]
+	}
+	var err error
+	if k.columns, err = s.find(ctx, []attempt{{1, ownID, ownID}}); k.columns != nil || err != nil {
+		if k.single() == k.passedOver {
+			k.passedOver = nil
+		}
+		return k, err
 	}
 	if i := slices.IndexFunc(t.Columns, isVersion); i >= 0 && k.passedOver != nil && k.passedOver.Empty() == 0 {
 		if unique, err := s.identifies(ctx, k.passedOver, t.Columns[i]); unique || err != nil {
 			return key{columns: []*profile.Column{k.passedOver}, latest: t.Columns[i]}, err
 		}
 	}
-	var err error
 	k.columns, err = s.find(ctx, vertexAttempts)
 	return k, err
 }

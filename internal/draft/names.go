@@ -72,9 +72,8 @@ func (d *drafter) jobName() string {
 	words := first.words
 	if len(d.tables) > 1 && len(first.files) > 0 {
 		if absolute, err := filepath.Abs(first.files[0]); err == nil {
-			if folder := wordsOfName(filepath.Base(filepath.Dir(absolute))); len(folder) > 0 {
-				words = folder
-			}
+			dir := filepath.Dir(absolute)
+			words = firstTelling(words, filepath.Base(dir), filepath.Base(filepath.Dir(dir)))
 		}
 	}
 	name := shorten(strings.Join(words, "-"))

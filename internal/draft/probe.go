@@ -46,7 +46,7 @@ func (d *drafter) probe(ctx context.Context, in input) ([]input, error) {
 	in.fields, in.named = t.fields, t.header == nil && t.keyed && in.Records != ""
 	extension := strings.ToLower(path.Ext(t.file))
 	switch {
-	case t.header != nil && (t.header.Delimiter != 0 || extension == ".xlsx") && isRecord(t.header.Names, t.rows):
+	case t.header != nil && (t.header.Delimiter != 0 || in.Delimiter != "" || extension == ".xlsx") && isRecord(t.header.Names, t.rows):
 		in.Header.Positional = true
 		if t, err = d.readTop(ctx, in.Options); err != nil {
 			return nil, err
@@ -66,7 +66,7 @@ func (in input) unwrap(paths []string) (inputs []input) {
 	for _, records := range paths {
 		part := in
 		part.Records, part.named = job.Literal(records), records == "."
-		if own := wordsOfName(records[strings.LastIndexByte(records, '.')+1:]); len(paths) > 1 || len(own) > 0 && !isVague(own) {
+		if own := wordsOfName(records[strings.LastIndexByte(records, '.')+1:]); len(paths) > 1 || !isVague(own) && !slices.Contains([]string{"items", "records"}, own[0]) {
 			part.words = own
 		}
 		inputs = append(inputs, part)
@@ -151,15 +151,19 @@ var (
 	year   = regexp.MustCompile(`^(19|20)\d\d$`)
 	digits = regexp.MustCompile(`\d+`)
 	// code is a value that no column would be called.
-	code     = regexp.MustCompile(`\d|@|^\p{Lu}{2,4}$`)
-	lowerRun = regexp.MustCompile(`\p{Ll}+`)
-	upperRun = regexp.MustCompile(`\p{Lu}+`)
+	code       = regexp.MustCompile(`\d|@|^\p{Lu}{2,4}$`)
+	letterCode = regexp.MustCompile(`^[A-Z]+$`)
+	lowerRun   = regexp.MustCompile(`\p{Ll}+`)
+	upperRun   = regexp.MustCompile(`\p{Lu}+`)
 )
 
 // shapeOf reduces user-17 and admin-204 to the same text.
 func shapeOf(cell string) string {
 	if number.MatchString(cell) {
 		return "9"
+	}
+	if letterCode.MatchString(cell) {
+		return strings.Repeat("A", len(cell))
 	}
 	return digits.ReplaceAllString(upperRun.ReplaceAllString(lowerRun.ReplaceAllString(cell, "a"), "A"), "9")
 }
@@ -170,6 +174,8 @@ func isRecord(first []string, rows [][]string) bool {
 	if slices.ContainsFunc(first, isUsualName) && !slices.ContainsFunc(first, number.MatchString) {
 		return false
 	}
+	// Files that were joined repeat their header.
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return slices.Equal(row, first) })
 	// A table may have a column for each year.
 	years := 0
 	for _, cell := range first {
@@ -201,7 +207,7 @@ func vote(cell string, column int, rows [][]string) int {
 		}
 	}
 	switch {
-	case 2*alike > len(rows):
+	case 2*alike > len(rows), 2*coded > len(rows) && alike > 0 && digits.MatchString(cell):
 		return 1
 	case 2*coded > len(rows) && alike == 0, isUsualName(cell):
 		return -1

@@ -55,7 +55,7 @@ func propOf(c *profile.Column, name string) *yaml.Node {
 func aboutType(c *profile.Column) string {
 	switch typ := typeOf(c); {
 	case c.Mixed():
-		return unsure + "some records have a single value here, and others a list or an object."
+		return unsure + "some records have a single value here, and others a list or an object. Long numbers may be rounded."
 	case c.Nested():
 		return ""
 	case c.Filled == 0:

@@ -110,17 +110,21 @@ func (d *drafter) findReferences(ctx context.Context) (map[*profile.Column][]*re
 func (r *reference) weigh(from site) bool {
 	words, key := from.words, r.to.key.single()
 	if r.column == from.table.key.single() && (from.table == r.to || isOwnID(r.column, from.table.words)) {
-		return false
+		// Two tables may share a plain id, but numbers cannot show that.
+		r.evidence = byRole
+		return from.table != r.to && len(words) == 1 && slices.Equal(words, wordsOf(key)) && kindOf(key) == model.String
 	}
 	keyWords := wordsOf(key)
 	likeKey := !r.to.headerless() && len(words) >= len(keyWords) && len(keyWords) > 0 && slices.Equal(words[len(words)-len(keyWords):], keyWords)
 	generic := len(subject(keyWords)) == 0 || slices.Equal(keyWords, []string{"name"})
 	switch {
-	case mentions(words, r.to.words), likeKey && !generic, likeKey && len(words) == 1 && isID(key):
+	case mentions(words, r.to.words), likeKey && !generic:
 		r.evidence = byName
-	case kinWords.hasAny(words) && from.table == r.to, abbreviates(words, r.to.words) && (idWords.ends(words) || roleWords.hasAny(words)):
+	case likeKey && len(words) == 1 && isID(key), roleWords.ends(subject(words)) && personWords.ends(singular(r.to.words)):
 		r.evidence = byHint
-	case kinWords.hasAny(words) || roleWords.hasAny(words) || fromWords.hasAny(words) || toWords.hasAny(words):
+	case kinWords.hasAny(words) && isRoleName(words) && from.table == r.to, abbreviates(words, r.to.words) && (idWords.ends(words) || prepositions.ends(words)):
+		r.evidence = byHint
+	case isRoleName(words) || isEndName(words):
 		r.evidence = byRole
 	default:
 		r.evidence = byValues
@@ -146,6 +150,9 @@ func (r *reference) holds(from *table) bool {
 	switch share := r.share(); {
 	case r.evidence == byName:
 		return share >= namedShare || isID(r.column)
+	case r.column == from.key.passedOver && float64(r.found.Values) > hintedShare*float64(r.found.Rows):
+		// An id that seldom repeats is a faulty key, and not a reference.
+		return false
 	case r.evidence > byValues:
 		return share >= hintedShare
 	case share < unnamedShare:
@@ -161,11 +168,8 @@ func (r *reference) holds(from *table) bool {
 // beyondChance is false for small numbers, which are among most tables' keys.
 func (r *reference) beyondChance() bool {
 	own, keys := r.column.Type(), r.to.key.single().Type()
-	if own.Type.Kind != model.Int64 {
-		return true
-	}
-	if keys.Type.Kind != model.Int64 {
-		return false
+	if own.Type.Kind != model.Int64 || keys.Type.Kind != model.Int64 {
+		return own.Type.Kind == keys.Type.Kind
 	}
 	span := func(t profile.Type) float64 { return float64(t.High) - float64(t.Low) + 1 }
 	density := float64(r.to.Rows) / span(keys)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/draft/profile"
 	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/model"
 )
 
 // nodeTag is the tag of the ends that no source describes.
@@ -19,7 +20,7 @@ const nodeTag = "Node"
 // renderer writes the job.
 type renderer struct {
 	*drafter
-	// stubTag is nodeTag or what stands in for it, once it is needed.
+	// stubTag is nodeTag or what stands in for it.
 	stubTag string
 }
 
@@ -29,6 +30,9 @@ func (d *drafter) render() ([]byte, error) {
 		if t.ends == nil {
 			t.label = d.labels.take(tagName(t.words))
 		}
+	}
+	if slices.ContainsFunc(d.tables, func(t *table) bool { return t.ends != nil && !t.ends.known() }) {
+		r.stubTag = d.labels.take(nodeTag)
 	}
 	var sources []*yaml.Node
 	for _, t := range d.tables {
@@ -56,7 +60,7 @@ func (r *renderer) source(t *table) *yaml.Node {
 	if t.headerless() {
 		b.set("header", texts(t.Header.Names), unsure+"the first row looks like a record, so these names are made up.")
 	}
-	if nulls := t.Profile.Nulls; len(nulls) > 0 {
+	if nulls := t.Nulls; len(nulls) > 0 {
 		b.set("nulls", texts(nulls), "These texts occur, and are taken for null.")
 	}
 	if len(t.Optional) > 0 {
@@ -124,7 +128,7 @@ func linkWords(words []string, to *table) []string {
 
 func (r *renderer) link(ref *reference, owner, words []string, each string) *yaml.Node {
 	b := newLine().setText("type", r.labels.edgeType(singular(owner), linkWords(words, ref.to))).setText("each", each).
-		set("to", newLine().setText("tag", ref.to.label).setText("key", ref.column.Field).Node)
+		set("to", r.end(ref))
 	if ref.missing() > 0 {
 		b.setText("dangling", string(job.DanglingStub))
 	}
@@ -139,10 +143,10 @@ func (r *renderer) child(t *table, list *profile.Column, owner []string) *yaml.N
 	b := newBlock().setText("each", list.Field).
 		setText("tag", r.labels.take(tagName(words), tagName(owner)+tagName(words))).
 		setText("type", r.labels.edgeType(singular(owner), slices.Concat([]string{"has"}, words)))
-	about := fmt.Sprintf("%s, each known by its place in the list.", count(list.Items.Rows, "item"))
+	about := fmt.Sprintf("%s, known by position.", count(list.Items.Rows, "item"))
 	if i := slices.IndexFunc(list.Items.Columns, func(c *profile.Column) bool { return isID(c) && isOwnID(c, words) && c.Empty() == 0 }); i >= 0 {
 		b.setText("key", list.Items.Columns[i].Field)
-		about = fmt.Sprintf("%s, each known by its key, so that their order does not matter.", count(list.Items.Rows, "item"))
+		about = fmt.Sprintf("%s, known by key, so that the order of a list does not matter.", count(list.Items.Rows, "item"))
 	}
 	props, _ := propsOf(list.Items.Columns)
 	return r.owned(b.setAll("props", yaml.MappingNode, props), t, list.Items, words).explained(about)
@@ -156,10 +160,10 @@ func (r *renderer) edge(t *table) *yaml.Node {
 		b.set("key", t.keyNode(), t.aboutKey()...)
 	}
 	if t.ends.open > 0 {
-		b.set("where", text(inExpression(from.column)+" != nil && "+inExpression(to.column)+" != nil"),
+		b.set("where", text(isFilled(from.column)+" && "+isFilled(to.column)),
 			fmt.Sprintf("%san end is empty in %s, which this leaves out.", unsure, count(t.ends.open, "record")))
 	}
-	if !t.ends.known() || from.missing()+to.missing() > 0 {
+	if from.missing()+to.missing() > 0 {
 		b.setText("dangling", string(job.DanglingStub))
 	}
 	// An edge has no children, so its lists are kept as JSON.
@@ -167,15 +171,28 @@ func (r *renderer) edge(t *table) *yaml.Node {
 	return b.setText("latest", names[t.key.latest]).setAll("props", yaml.MappingNode, props).explained(t.aboutEdges())
 }
 
+// end gives any stubs their key as a prop, by which they can be recognised.
 func (r *renderer) end(ref *reference) *yaml.Node {
+	tag, prop, kind := r.stubTag, "id", model.String
 	if ref.to != nil {
-		return newLine().setText("tag", ref.to.label).setText("key", ref.column.Field).Node
+		_, names := propsOf(ref.to.Columns)
+		tag, prop, kind = ref.to.label, names[ref.to.key.single()], typeOf(ref.to.key.single()).Type.Kind
 	}
-	if r.stubTag == "" {
-		r.stubTag = r.labels.take(nodeTag)
+	b := newLine().setText("tag", tag).setText("key", ref.column.Field)
+	own := ref.column.Type()
+	if fits := kind == model.String || kind == own.Type.Kind && len(own.Nulls) == 0; fits && ref.missing() > 0 {
+		spec := newLine().setText("type", model.KindNames[kind]).setText("field", ref.column.Field)
+		b.set("props", newLine().set(prop, spec.Node).Node)
 	}
-	id := newLine().setText("type", "string").setText("field", ref.column.Field)
-	return newLine().setText("tag", r.stubTag).setText("key", ref.column.Field).set("props", newLine().set("id", id.Node).Node).Node
+	return b.Node
+}
+
+// isFilled is the expression that a column can be a key.
+func isFilled(c *profile.Column) string {
+	if c.Blanks {
+		return fmt.Sprintf(`trim(string(%s ?? "")) != ""`, inExpression(c))
+	}
+	return inExpression(c) + " != nil"
 }
 
 // inExpression spells a column for an expression.

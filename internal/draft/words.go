@@ -28,19 +28,33 @@ var (
 	textWords vocabulary = strings.Fields("zip zipcode postal postcode plz phone telephone tel mobile fax isbn ean gtin upc iban ssn")
 	// roleWords name a column that points at a record, and kinWords one that points
 	// at a record of its own kind.
-	roleWords vocabulary = strings.Fields("by via owner author creator user assignee sender recipient buyer seller member friend follower followee")
-	kinWords  vocabulary = strings.Fields("parent manager boss supervisor reports mentor reply")
-	fromWords vocabulary = strings.Fields("src source from origin start subject head")
-	toWords   vocabulary = strings.Fields("dst dest destination target to end object tail")
+	roleWords   vocabulary = strings.Fields("by assigned owner author creator user assignee sender recipient buyer seller member friend follower followee")
+	kinWords    vocabulary = strings.Fields("parent manager boss supervisor report reports mentor reply")
+	personWords vocabulary = strings.Fields("person user account customer employee staff member")
+	fromWords   vocabulary = strings.Fields("src source from origin start subject head")
+	toWords     vocabulary = strings.Fields("dst dest destination target to end object tail")
 	// versionWords name a column that orders the versions of a record.
 	versionWords vocabulary = strings.Fields("updated modified changed version revision")
 	timeWords    vocabulary = strings.Fields("at time timestamp ts date created updated modified")
-	vagueWords   vocabulary = strings.Fields("data items results records rows values value part export stdin fd dev")
+	vagueWords   vocabulary = strings.Fields("data results rows values value part export stdin fd dev csv json tmp")
 	prepositions vocabulary = strings.Fields("by to via of in at for with from on")
 )
 
 func isVague(words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !vagueWords.has(word) })
+}
+
+// isEndName is true of from_id, but not of valid_from.
+func isEndName(words []string) bool {
+	return len(words) > 0 && (fromWords.has(words[0]) || toWords.has(words[0]))
+}
+
+// isRoleName is true of owner_id and assigned_to, but not of user_count.
+func isRoleName(words []string) bool {
+	if words = subject(words); len(words) > 1 && words[len(words)-1] == "to" {
+		words = words[:len(words)-1]
+	}
+	return roleWords.ends(words) || kinWords.ends(words)
 }
 
 // isUsualName reports whether a cell is what columns are often called.
@@ -79,12 +93,17 @@ func wordsOfSource(options source.Options) []string {
 		_, location, _ = strings.Cut(address[strings.LastIndexByte(address, '@')+1:], "/")
 	}
 	dir, file := path.Split(location)
-	for _, name := range []string{extensions.ReplaceAllString(file, ""), path.Base(dir)} {
+	return firstTelling([]string{"records"}, extensions.ReplaceAllString(file, ""), path.Base(dir))
+}
+
+// firstTelling returns the words of the first name that is not vague.
+func firstTelling(otherwise []string, names ...string) []string {
+	for _, name := range names {
 		if words := wordsOfName(name); !isVague(words) {
 			return words
 		}
 	}
-	return []string{"records"}
+	return otherwise
 }
 
 // singular returns the words with the last one in the singular.

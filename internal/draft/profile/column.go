@@ -37,6 +37,8 @@ type Column struct {
 	Items *Table
 	// Filled counts the rows that have a scalar which is not null or blank.
 	Filled int64
+	// Blanks is true if any value is nothing but blanks.
+	Blanks bool
 
 	table  *Table
 	hashes hashes
@@ -113,6 +115,7 @@ func (s *scan) addScalar(c *Column, node *source.Node) uint64 {
 	c.scalars = true
 	text := value.Trim(node.Text)
 	if len(text) == 0 {
+		c.Blanks = c.Blanks || len(node.Text) > 0
 		return xxh3.Hash(node.Text)
 	}
 	c.Filled++
@@ -122,7 +125,11 @@ func (s *scan) addScalar(c *Column, node *source.Node) uint64 {
 	c.shape.Add(text)
 	hash := max(xxh3.Hash(text), 1)
 	s.keep(c.hashes.set(c.table.pool, c.table.Rows, hash))
-	return hash + uint64(len(node.Text))
+	if len(text) < len(node.Text) {
+		// Keys lose their blanks, but props keep them.
+		return xxh3.Hash(node.Text)
+	}
+	return hash
 }
 
 func (s *scan) addMembers(c *Column, node *source.Node) (sum uint64) {
