@@ -82,7 +82,7 @@ rejects, 4 differences found, 130 interrupted.`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.start(cmd.Context()) },
 	}
 	a.addCommonFlags(root)
-	root.AddCommand(a.initCommand(), a.applyCommand(), a.planCommand(), a.verifyCommand(), a.checkCommand(), a.dumpCommand(), a.keyCommand(), a.convertCommand())
+	root.AddCommand(a.initCommand(), a.applyCommand(), a.planCommand(), a.verifyCommand(), a.checkCommand(), a.dumpCommand(), a.keyCommand(), a.schemaCommand(), a.convertCommand())
 	return root
 }
 
