@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/workload"
@@ -14,7 +15,9 @@ type scenario struct {
 	run  func(*trial)
 }
 
-var scenarios = []scenario{
+var scenarios = slices.Concat(coreScenarios, formatScenarios, sourceScenarios, widthScenarios)
+
+var coreScenarios = []scenario{
 	{"importer", func(t *trial) { t.config(baseline, "nebula-importer", bestSettings) }},
 	{"graphd", func(t *trial) {
 		job := t.job(flat, workload.Job)

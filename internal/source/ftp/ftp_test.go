@@ -8,25 +8,9 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 )
 
-const serve = `
-import sys
-from pyftpdlib import authorizers, handlers, servers
-_, port, folder, certificate = sys.argv
-handler = handlers.TLS_FTPHandler
-handler.certfile, handler.auth_failed_timeout = certificate, 0
-handler.authorizer = authorizers.DummyAuthorizer()
-handler.authorizer.add_user("reader", "secret", folder)
-handler.authorizer.add_anonymous(folder)
-servers.FTPServer(("127.0.0.1", int(port)), handler).serve_forever()
-`
-
 func TestPyftpdlib(t *testing.T) {
-	servertest.Installed(t, "/usr/lib/python3/dist-packages/pyftpdlib")
-	data, port, certificate := t.TempDir(), servertest.Port(t), servertest.NewCertificate(t)
-	server := (&servertest.Server{
-		Command: []string{"/usr/bin/python3", "-c", serve, port, data, certificate.Both},
-		Ready:   servertest.Listening(port),
-	}).Start(t)
+	data, certificate := t.TempDir(), servertest.NewCertificate(t)
+	server, port := servertest.StartFTP(t, data, certificate)
 
 	s := remotetest.Server{
 		New: New, URL: "ftp://127.0.0.1:" + port + "/", Globs: true,

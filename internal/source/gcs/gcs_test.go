@@ -2,7 +2,6 @@ package gcs
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -15,29 +14,14 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/idemgraph/idemgraph/internal/source"
-	"github.com/idemgraph/idemgraph/internal/source/remote"
 	"github.com/idemgraph/idemgraph/internal/source/remote/remotetest"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 )
 
 const accessToken = "granted"
-
-func post(ctx context.Context, address, contentType string, body io.Reader) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, body)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", contentType)
-	response, err := remote.Send(http.DefaultClient, request)
-	if err != nil {
-		return err
-	}
-	return response.Body.Close()
-}
 
 // startGate stands before the stand-in, which checks no credentials. It gives a
 // token at /token, and lets only that through.
@@ -71,14 +55,8 @@ func serviceAccount(t *testing.T, tokenURL string) string {
 }
 
 func TestStandIn(t *testing.T) {
-	program, port := servertest.Installed(t, "gcs/fake-gcs-server"), servertest.Port(t)
-	direct := "http://127.0.0.1:" + port
-	server := (&servertest.Server{
-		Command: []string{program, "-scheme=http", "-host=127.0.0.1", "-port=" + port, "-backend=memory", "-log-level=error", "-data=" + t.TempDir()},
-		Ready: func(ctx context.Context) error {
-			return post(ctx, direct+"/storage/v1/b", "application/json", strings.NewReader(`{"name": "exports"}`))
-		},
-	}).Start(t)
+	server := servertest.StartGCS(t)
+	port := server.Port
 	gate := startGate(t, "127.0.0.1:"+port)
 	account := serviceAccount(t, gate.URL+"/token")
 	// With this set, nothing is looked for outside the test.
@@ -89,8 +67,7 @@ func TestStandIn(t *testing.T) {
 		Connect: source.Connect{Endpoint: gate.URL, Key: account},
 		Wrong:   source.Connect{Endpoint: gate.URL, Key: serviceAccount(t, gate.URL+"/no-token")},
 		Put: func(t *testing.T, name string, content []byte) {
-			servertest.Must(t, post(t.Context(), direct+"/upload/storage/v1/b/exports/o?uploadType=media&name="+url.QueryEscape(name),
-				"application/octet-stream", bytes.NewReader(content)))
+			servertest.Must(t, server.Put(t.Context(), name, bytes.NewReader(content)))
 		},
 		Break: func(*testing.T) { gate.CloseClientConnections() },
 		Kill:  server.Kill,

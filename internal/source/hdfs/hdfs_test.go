@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -19,20 +18,9 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 )
 
-// cluster runs a name node and a data node in one JVM.
-const cluster = `
-public class Cluster {
-	public static void main(String[] args) throws Exception {
-		var conf = new org.apache.hadoop.hdfs.HdfsConfiguration();
-		conf.set("dfs.blocksize", "4m");
-		new org.apache.hadoop.hdfs.MiniDFSCluster.Builder(conf, new java.io.File("data"))
-			.nameNodePort(Integer.parseInt(args[0])).build();
-		Thread.sleep(Long.MAX_VALUE);
-	}
-}`
-
 func TestMiniCluster(t *testing.T) {
-	java, dir, port := servertest.Java(t, "hdfs"), t.TempDir(), servertest.Port(t)
+	server, port := servertest.HDFS(t)
+	dir := server.Dir
 	t.Setenv("HADOOP_USER_NAME", "owner")
 	t.Setenv("HADOOP_CONF_DIR", dir)
 	namenode := "127.0.0.1:" + port
@@ -59,19 +47,16 @@ func TestMiniCluster(t *testing.T) {
 		}
 		return err
 	}
-	server := (&servertest.Server{
-		Command: slices.Concat(java, []string{servertest.WriteFile(t, filepath.Join(dir, "Cluster.java"), cluster), port}),
-		Dir:     dir,
-		Ready: func(context.Context) (err error) {
-			if client, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{namenode}, User: "owner"}); err != nil {
-				return err
-			}
-			if err := put("ready", []byte("0123456789")); err != nil {
-				return errors.Join(err, client.Close())
-			}
-			return nil
-		},
-	}).Start(t)
+	server.Ready = func(context.Context) (err error) {
+		if client, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{namenode}, User: "owner"}); err != nil {
+			return err
+		}
+		if err := put("ready", []byte("0123456789")); err != nil {
+			return errors.Join(err, client.Close())
+		}
+		return nil
+	}
+	server.Start(t)
 
 	s := remotetest.Server{
 		New: New, URL: "hdfs://" + namenode + "/exports/", Tags: true, Globs: true,

@@ -1,11 +1,8 @@
 package kafka
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,30 +20,6 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
 
-const properties = `
-process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:%[3]s
-controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:%[1]s,SASL_SSL://127.0.0.1:%[2]s,CONTROLLER://127.0.0.1:%[3]s
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256
-listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_simple="secret";
-listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
-ssl.keystore.type=PEM
-ssl.keystore.location=%[4]s
-log.dirs=data
-log.cleaner.enable=false
-log.index.size.max.bytes=65536
-auto.create.topics.enable=false
-group.initial.rebalance.delay.ms=0
-offsets.topic.num.partitions=1
-offsets.topic.replication.factor=1
-transaction.state.log.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-`
-
 func produce(t *testing.T, client *kgo.Client, topic string, messages ...followtest.Message) {
 	records := make([]*kgo.Record, len(messages))
 	for i, m := range messages {
@@ -58,9 +31,8 @@ func produce(t *testing.T, client *kgo.Client, topic string, messages ...followt
 }
 
 func TestKafka(t *testing.T) {
-	java, dir, certificate := servertest.Java(t, "kafka"), t.TempDir(), servertest.NewCertificate(t)
-	port, securePort := servertest.Port(t), servertest.Port(t)
-	config := servertest.WriteFile(t, filepath.Join(dir, "server.properties"), fmt.Sprintf(properties, port, securePort, servertest.Port(t), certificate.Both))
+	server := servertest.StartKafka(t)
+	port, securePort, certificate := server.Port, server.SecurePort, server.Certificate
 	connect := func(options ...kgo.Opt) *kgo.Client {
 		client, err := kgo.NewClient(append(options, kgo.SeedBrokers("127.0.0.1:"+port), kgo.MetadataMinAge(100*time.Millisecond))...)
 		servertest.Must(t, err)
@@ -69,13 +41,6 @@ func TestKafka(t *testing.T) {
 	}
 	client := connect()
 	admin := kadm.NewClient(client)
-	server := &servertest.Server{Command: slices.Concat(java, []string{"kafka.Kafka", config}), Dir: dir, Ready: func(ctx context.Context) error {
-		return errors.Join(servertest.Listening(securePort)(ctx), client.Ping(ctx))
-	}}
-	server.Run(t, slices.Concat(java, []string{
-		"kafka.tools.StorageTool", "format", "-t", "idemgraphTestCluster0A", "-c", config, "--add-scram", "SCRAM-SHA-256=[name=salted,password=secret]",
-	})...)
-	server.Start(t)
 
 	b := followtest.Broker{
 		New: New, URL: "kafka://127.0.0.1:" + port + "/",

@@ -1,16 +1,11 @@
 package pulsar
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
-	"fmt"
-	"net/http"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -22,44 +17,10 @@ import (
 	"github.com/idemgraph/idemgraph/internal/follow/followtest"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
-	"github.com/idemgraph/idemgraph/internal/source/remote"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 	"github.com/idemgraph/idemgraph/internal/source/sourcetest"
 	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
-
-// Those who give no credentials get in, and those who give a token have it checked.
-const configuration = `
-clusterName=standalone
-bindAddress=127.0.0.1
-advertisedAddress=127.0.0.1
-listeningInterface=lo
-allowLoopback=true
-brokerServicePort=%s
-brokerServicePortTls=%s
-webServicePort=%s
-tlsCertificateFilePath=%s
-tlsKeyFilePath=%s
-authenticationEnabled=true
-authenticationProviders=org.apache.pulsar.broker.authentication.AuthenticationProviderToken
-tokenSecretKey=data:;base64,%s
-anonymousUserRole=anyone
-managedLedgerDefaultEnsembleSize=1
-managedLedgerDefaultWriteQuorum=1
-managedLedgerDefaultAckQuorum=1
-managedLedgerCacheSizeMB=16
-defaultRetentionTimeInMinutes=60
-defaultRetentionSizeInMB=100
-allowAutoTopicCreation=false
-loadBalancerEnabled=false
-systemTopicEnabled=false
-topicLevelPoliciesEnabled=false
-journalSyncData=false
-diskUsageThreshold=0.999
-diskUsageWarnThreshold=0.998
-`
-
-const signingKey = "a key that is only for this test"
 
 func token(key string) string {
 	encode := base64.RawURLEncoding.EncodeToString
@@ -70,41 +31,8 @@ func token(key string) string {
 }
 
 func TestPulsar(t *testing.T) {
-	java, dir, certificate := servertest.Java(t, "pulsar"), t.TempDir(), servertest.NewCertificate(t)
-	port, securePort, webPort := servertest.Port(t), servertest.Port(t), servertest.Port(t)
-	config := servertest.WriteFile(t, filepath.Join(dir, "standalone.conf"), fmt.Sprintf(configuration,
-		port, securePort, webPort, certificate.Cert, certificate.Key, base64.StdEncoding.EncodeToString([]byte(signingKey))))
-	create := func(ctx context.Context, topic string, partitions int) error {
-		address, body := "http://127.0.0.1:"+webPort+"/admin/v2/persistent/public/default/"+topic, ""
-		if partitions > 1 {
-			address, body = address+"/partitions", strconv.Itoa(partitions)
-		}
-		request, err := http.NewRequestWithContext(ctx, http.MethodPut, address, strings.NewReader(body))
-		if err != nil {
-			return err
-		}
-		request.Header.Set("Content-Type", "application/json")
-		response, err := remote.Send(http.DefaultClient, request)
-		if err != nil {
-			return err
-		}
-		return response.Body.Close()
-	}
-	for _, opened := range strings.Fields("java.io java.lang java.net java.nio java.util.zip sun.net sun.nio.ch jdk.internal.misc") {
-		java = append(java, "--add-opens=java.base/"+opened+"=ALL-UNNAMED")
-	}
-	tries := 0
-	server := (&servertest.Server{
-		Dir: dir,
-		Command: slices.Concat(java, []string{
-			"org.apache.pulsar.PulsarStandaloneStarter", "--config", config, "--no-functions-worker", "--no-stream-storage",
-			"--bookkeeper-port", servertest.Port(t),
-		}),
-		Ready: func(ctx context.Context) error {
-			tries++
-			return create(ctx, fmt.Sprint("ready", tries), 1)
-		},
-	}).Start(t)
+	server := servertest.StartPulsar(t)
+	port, securePort, certificate := server.Port, server.SecurePort, server.Certificate
 
 	client, err := pulsar.NewClient(pulsar.ClientOptions{URL: "pulsar://127.0.0.1:" + port, Logger: log.DefaultNopLogger()})
 	servertest.Must(t, err)
@@ -112,7 +40,7 @@ func TestPulsar(t *testing.T) {
 	b := followtest.Broker{
 		New: New, URL: "pulsar://127.0.0.1:" + port + "/",
 		Create: func(t *testing.T, topic string, partitions int) {
-			servertest.Must(t, create(t.Context(), topic, partitions))
+			servertest.Must(t, server.Create(t.Context(), topic, partitions))
 		},
 		Produce: func(t *testing.T, topic string, messages ...followtest.Message) {
 			producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: topic})
@@ -141,13 +69,13 @@ func TestPulsar(t *testing.T) {
 			return sourcetest.Transcript(records), err
 		}
 		trust := source.TLS{CA: certificate.Cert}
-		if got, err := read(source.Connect{Token: token(signingKey), TLS: trust}); got != "0 {id:1}" || err != nil {
+		if got, err := read(source.Connect{Token: token(servertest.PulsarSigningKey), TLS: trust}); got != "0 {id:1}" || err != nil {
 			t.Errorf("read %q, %v", got, err)
 		}
 		if _, err := read(source.Connect{Token: token("guessed"), TLS: trust}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "credentials") {
 			t.Errorf("a wrong token gives %v", err)
 		}
-		if _, err := read(source.Connect{Token: token(signingKey)}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "connect.tls.ca") {
+		if _, err := read(source.Connect{Token: token(servertest.PulsarSigningKey)}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "connect.tls.ca") {
 			t.Errorf("an unknown authority gives %v", err)
 		}
 	})

@@ -18,23 +18,11 @@ import (
 const keyID, secret = "reader", "s3-secret"
 
 func startSeaweedFS(t *testing.T) remotetest.Server {
-	weed, dir, port := servertest.Installed(t, "seaweedfs/bin/weed"), t.TempDir(), servertest.Port(t)
-	identities := servertest.WriteFile(t, filepath.Join(dir, "s3.json"), `{"identities": [{"name": "reader",
-		"credentials": [{"accessKey": "`+keyID+`", "secretKey": "`+secret+`"}], "actions": ["Admin", "Read", "Write", "List"]}]}`)
-	command := []string{
-		weed, "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
-		"-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0",
-		"-s3", "-s3.config=" + identities, "-s3.port=" + port, "-s3.port.iceberg=0",
-		"-s3.localSocket=" + filepath.Join(dir, "s3.sock"), "-filer.localSocket=" + filepath.Join(dir, "filer.sock"),
-	}
-	for _, flag := range strings.Fields("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc") {
-		command = append(command, "-"+flag+"="+servertest.Port(t))
-	}
+	server, port := servertest.SeaweedFS(t, keyID, secret)
 	client, err := minio.New("127.0.0.1:"+port, &minio.Options{Creds: credentials.NewStaticV4(keyID, secret, ""), Region: "us-east-1"})
 	servertest.Must(t, err)
-	server := (&servertest.Server{Command: command, Dir: dir, Ready: func(ctx context.Context) error {
-		return client.MakeBucket(ctx, "exports", minio.MakeBucketOptions{})
-	}}).Start(t)
+	server.Ready = func(ctx context.Context) error { return client.MakeBucket(ctx, "exports", minio.MakeBucketOptions{}) }
+	server.Start(t)
 
 	relay := servertest.NewRelay(t, port)
 	endpoint := "http://" + relay.Host

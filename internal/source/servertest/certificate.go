@@ -9,7 +9,6 @@ import (
 	"encoding/pem"
 	"net"
 	"path/filepath"
-	"testing"
 	"time"
 )
 
@@ -21,7 +20,7 @@ type Certificate struct {
 }
 
 // NewCertificate writes a certificate that is good for a day.
-func NewCertificate(t *testing.T) Certificate {
+func NewCertificate(t T) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(t, err)

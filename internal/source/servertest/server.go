@@ -1,5 +1,5 @@
-// Package servertest starts throwaway servers on loopback, for the tests of the
-// sources that read from them. .ci/services installs the servers.
+// Package servertest starts throwaway servers on loopback, for the tests and
+// benchmarks of the sources that read from them. .ci/services installs the servers.
 package servertest
 
 import (
@@ -14,15 +14,25 @@ import (
 	"time"
 )
 
+// T is the part of testing.T that a server needs.
+type T interface {
+	Cleanup(func())
+	Context() context.Context
+	Fatalf(format string, args ...any)
+	Helper()
+	Skipf(format string, args ...any)
+	TempDir() string
+}
+
 // startTimeout allows for a JVM on a crowded machine.
 const startTimeout = 3 * time.Minute
 
 // Installed returns the first file that one of the globs matches, and skips the
 // test if there is none. A relative glob starts where .ci/services installs.
-func Installed(t *testing.T, globs ...string) string {
+func Installed(t T, globs ...string) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("short tests start no server")
+	if testing.Testing() && testing.Short() {
+		t.Skipf("short tests start no server")
 	}
 	home := cmp.Or(os.Getenv("IDEMGRAPH_TEST_SERVERS"), filepath.Join(os.Getenv("HOME"), ".cache", "idemgraph", "servers"))
 	for _, glob := range globs {
@@ -39,12 +49,12 @@ func Installed(t *testing.T, globs ...string) string {
 
 // Java returns the start of a command that runs a small JVM with the jars that
 // .ci/services installs under that name.
-func Java(t *testing.T, jars string) []string {
+func Java(t T, jars string) []string {
 	t.Helper()
 	dir := Installed(t, jars)
 	java, err := exec.LookPath("java")
 	if err != nil {
-		t.Skip("java is not installed")
+		t.Skipf("java is not installed")
 	}
 	return []string{
 		java, "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
@@ -53,7 +63,7 @@ func Java(t *testing.T, jars string) []string {
 }
 
 // Port returns a port that is free on loopback.
-func Port(t *testing.T) string {
+func Port(t T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
@@ -62,15 +72,15 @@ func Port(t *testing.T) string {
 }
 
 // Must ends the test on an error.
-func Must(t *testing.T, err error) {
+func Must(t T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }
 
 // WriteFile writes a private file, with its folders, and returns its path.
-func WriteFile(t *testing.T, path, content string) string {
+func WriteFile(t T, path, content string) string {
 	t.Helper()
 	Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	Must(t, os.WriteFile(path, []byte(content), 0o600))
@@ -104,14 +114,14 @@ func Listening(port string) func(context.Context) error {
 }
 
 // Run runs a command to its end, in the server's folder and as its user.
-func (s *Server) Run(t *testing.T, command ...string) {
+func (s *Server) Run(t T, command ...string) {
 	t.Helper()
 	if output, err := s.command(t, command).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", command[0], err, output)
 	}
 }
 
-func (s *Server) command(t *testing.T, command []string) *exec.Cmd {
+func (s *Server) command(t T, command []string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = s.Dir
 	Must(t, confine(cmd, s.User))
@@ -119,7 +129,7 @@ func (s *Server) command(t *testing.T, command []string) *exec.Cmd {
 }
 
 // Start starts the server, again if it was killed, and waits until it is ready.
-func (s *Server) Start(t *testing.T) *Server {
+func (s *Server) Start(t T) *Server {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	Must(t, err)

@@ -3,7 +3,6 @@ package sftp
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -15,33 +14,23 @@ import (
 )
 
 func TestOpenSSH(t *testing.T) {
-	sshd, port := servertest.Installed(t, "/usr/sbin/sshd"), servertest.Port(t)
 	home, data := t.TempDir(), t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("SSH_AUTH_SOCK", "")
-	server := &servertest.Server{Dir: home, Ready: servertest.Listening(port)}
-	newKey := func(name, kind, passphrase string) (string, ssh.PublicKey) {
-		path := filepath.Join(home, name)
-		server.Run(t, "ssh-keygen", "-q", "-a", "1", "-t", kind, "-N", passphrase, "-f", path)
+	newKey := func(kind, passphrase string) (string, ssh.PublicKey) {
+		path := servertest.NewSSHKey(t, kind, passphrase)
 		line, err := os.ReadFile(path + ".pub")
 		servertest.Must(t, err)
 		public, _, _, _, err := ssh.ParseAuthorizedKey(line)
 		servertest.Must(t, err)
 		return path, public
 	}
-	hostKey, hostPublic := newKey("host", "ed25519", "")
-	secondHostKey, secondHostPublic := newKey("host2", "ecdsa", "")
-	userKey, _ := newKey("user", "ed25519", "open sesame")
-	strangerKey, strangerPublic := newKey("stranger", "ed25519", "")
+	hostKey, hostPublic := newKey("ed25519", "")
+	secondHostKey, secondHostPublic := newKey("ecdsa", "")
+	userKey, _ := newKey("ed25519", "open sesame")
+	strangerKey, strangerPublic := newKey("ed25519", "")
 
-	if os.Getuid() == 0 {
-		servertest.Must(t, os.MkdirAll("/run/sshd", 0o755)) // As root it will not start without.
-	}
-	server.Command = []string{sshd, "-D", "-e", "-f", servertest.WriteFile(t, filepath.Join(home, "sshd_config"), strings.Join([]string{
-		"ListenAddress 127.0.0.1:" + port, "HostKey " + hostKey, "HostKey " + secondHostKey, "AuthorizedKeysFile " + userKey + ".pub",
-		"PidFile none", "StrictModes no", "PasswordAuthentication no", "Subsystem sftp internal-sftp -R -d " + data, "",
-	}, "\n"))}
-	server.Start(t)
+	server, port := servertest.StartSFTP(t, data, userKey, hostKey, secondHostKey)
 	relay := servertest.NewRelay(t, port)
 
 	fingerprint := ssh.FingerprintSHA256(hostPublic)
