@@ -83,10 +83,11 @@ func holds(ts *testscript.TestScript, args []string) {
 	}
 }
 
-// dump goes past testscript, which would copy a large graph into its log.
+// dump goes past testscript, which would copy a large graph into its log. It takes
+// further flags from $DUMP_FLAGS.
 func dump(ts *testscript.TestScript, job string, flags ...string) string {
 	var stderr strings.Builder
-	cmd := exec.Command("idemgraph", append([]string{"dump", job}, flags...)...)
+	cmd := exec.Command("idemgraph", slices.Concat([]string{"dump", job}, flags, strings.Fields(ts.Getenv("DUMP_FLAGS")))...)
 	cmd.Dir, cmd.Stderr = ts.MkAbs("."), &stderr
 	for _, match := range variable.FindAllStringSubmatch(ts.ReadFile(job), -1) {
 		cmd.Env = append(cmd.Env, match[1]+"="+ts.Getenv(match[1]))
