@@ -12,8 +12,9 @@ const module = "github.com/idemgraph/idemgraph/internal/"
 // layers lists the folders of internal, lowest first, as docs/architecture.md does.
 var layers = [][]string{
 	{"model"},
-	{"value", "identity", "expression", "extsort", "report", "suggest"},
+	{"value", "extsort", "report", "suggest"},
 	{"job", "source", "target"},
+	{"identity", "expression"},
 	// Curiosity cannot describe its schemas, so its driver compiles the job.
 	{"mapping", "account", "ledger", "marker", "target/curiosity", "target/open"},
 	{"reconcile", "write", "dump"},

@@ -165,6 +165,7 @@ func (r *run) compare(ctx context.Context, merge *reconcile.Run) (plan *write.Pl
 	if r.totals, err = r.book.Totals(nil); err != nil {
 		return nil, nil, err
 	}
+	r.progress(report.Comparing, 0, 0)
 	if err := r.stand(ctx, merge); err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
@@ -76,6 +77,9 @@ func (w *worker) describeClaim(key model.Key, it *item) string {
 }
 
 func (w *worker) describeItem(key model.Key, it *item) string {
+	if rule := &w.rules[it.rule]; rule.Role == mapping.Grant {
+		return fmt.Sprintf("%s %s (%s) at %s", w.label.Name, w.name(key, it), tagNames(rule.To.Tags), w.Book.Place(it.at))
+	}
 	return fmt.Sprintf("%s %s at %s", w.label.Name, w.name(key, it), w.Book.Place(it.at))
 }
 
