@@ -15,9 +15,14 @@ type feed struct {
 	// source is its position among the job's sources.
 	source     int
 	membership stream.Membership
+	// deferred keeps a topic of only edges unread until the vertices that were there
+	// at the start are written, so that its messages need not wait for them.
+	deferred bool
 	// consumer is nil between leaving and joining.
 	consumer stream.Consumer
 	delivery stream.Delivery
+	// patience is how long the next poll may gather.
+	patience time.Duration
 	// heard is when the broker last gave messages, or had none to give.
 	heard time.Time
 

@@ -93,6 +93,7 @@ type run struct {
 
 func (r *run) consume(ctx context.Context) error {
 	for {
+		r.pace()
 		if err := r.eachFeed(ctx, r.poll); err != nil {
 			return err
 		}
@@ -119,6 +120,21 @@ func (r *run) consume(ctx context.Context) error {
 		r.publish()
 		if caughtUp && !rereads && !r.Forever {
 			return nil
+		}
+	}
+}
+
+// glance is how long a drained topic is polled while another has a backlog.
+const glance = 5 * time.Millisecond
+
+// pace decides which feeds the next round polls, and for how long.
+func (r *run) pace() {
+	verticesDue := slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.deferred && !f.delivery.Drained })
+	backlog := slices.ContainsFunc(r.feeds, func(f *feed) bool { return f.delivery.Full() })
+	for _, f := range r.feeds {
+		f.deferred, f.patience = f.deferred && verticesDue, stream.PollTime
+		if backlog && f.delivery.Drained && !f.delivery.Full() {
+			f.patience = glance
 		}
 	}
 }
@@ -154,12 +170,15 @@ func (r *run) eachFeed(ctx context.Context, talk func(context.Context, *feed) er
 }
 
 func (r *run) poll(ctx context.Context, f *feed) (err error) {
+	if f.deferred {
+		return nil
+	}
 	if f.consumer == nil {
 		if err := f.join(ctx); err != nil {
 			return err
 		}
 	}
-	if f.delivery, err = f.consumer.Poll(ctx); err != nil {
+	if f.delivery, err = f.consumer.Poll(ctx, f.patience); err != nil {
 		return err
 	}
 	f.forget(f.delivery.Lost)

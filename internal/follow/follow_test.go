@@ -82,6 +82,26 @@ func TestAnyBatchesAndFailuresGiveTheGraphOfOneLoad(t *testing.T) {
 	}
 }
 
+func TestBacklogOfEdgesIsReadAfterItsVertices(t *testing.T) {
+	broker := newMemory()
+	var want []string
+	for i := range 20 {
+		broker.produce("edges", keyed("e", fmt.Sprintf(`{"src":"p%d","dst":"p19"}`, i)))
+		broker.produce("vertices", keyed("v", fmt.Sprintf(`{"id":"p%d"}`, i)))
+		want = append(want, fmt.Sprintf("P[p%d]", i), fmt.Sprintf("E[p%d p19 0]", i))
+	}
+	g := broker.graph(t, `
+  - {url: kafka://test/edges, edges: [{type: E, from: {tag: P, key: src}, to: {tag: P, key: dst}}]}
+  - {url: kafka://test/vertices, vertices: [{tag: P, key: id}]}`)
+	_, err := follow.Apply(t.Context(), g.Task(t), follow.Options{OnStatus: func(s follow.Status) {
+		if s.Waiting > 0 {
+			t.Errorf("%d messages wait", s.Waiting)
+		}
+	}})
+	servertest.Must(t, err)
+	g.Expect(t, want...)
+}
+
 func TestTombstonesTakeTheirPlaceAmongVersions(t *testing.T) {
 	for _, size := range []int{1, 100} {
 		broker := newMemory()

@@ -86,7 +86,7 @@ func (c *member) Join(_ context.Context, membership stream.Membership) (stream.C
 	return joined, nil
 }
 
-func (c *member) Poll(ctx context.Context) (stream.Delivery, error) {
+func (c *member) Poll(ctx context.Context, _ time.Duration) (stream.Delivery, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.fail() {

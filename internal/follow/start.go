@@ -70,7 +70,7 @@ func (r *run) check(f *feed, program *mapping.Program) error {
 	}):
 		return model.Refusef("two sources read %s, and each would get only a part of it: put their mappings in one source", name)
 	}
-	f.membership.Versioned = true
+	f.membership.Versioned, f.deferred = true, len(r.task.Job.Sources[f.source].Vertices) == 0
 	for _, rule := range program.Rules {
 		top := rule.Role == mapping.Vertex || rule.Role == mapping.Edge
 		switch {

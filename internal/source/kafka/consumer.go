@@ -124,8 +124,8 @@ func (c *consumer) revoked(context.Context, *kgo.Client, map[string][]int32) {
 }
 
 // Poll implements stream.Consumer.
-func (c *consumer) Poll(ctx context.Context) (stream.Delivery, error) {
-	polling, stop := context.WithTimeout(ctx, stream.PollTime)
+func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Delivery, error) {
+	polling, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	var d stream.Delivery
 	c.note(&d, nil)
@@ -154,6 +154,7 @@ func (c *consumer) note(d *stream.Delivery, fetches kgo.Fetches) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	d.Lost, c.lost = append(d.Lost, c.lost...), nil
+	d.Messages = slices.Grow(d.Messages, fetches.NumRecords())
 	fetches.EachRecord(func(r *kgo.Record) {
 		if c.next != nil {
 			c.next[r.Partition] = r.Offset + 1

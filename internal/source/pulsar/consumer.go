@@ -55,8 +55,8 @@ func (c *consumer) drained() bool {
 }
 
 // Poll implements stream.Consumer.
-func (c *consumer) Poll(ctx context.Context) (stream.Delivery, error) {
-	polling, stop := context.WithTimeout(ctx, stream.PollTime)
+func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Delivery, error) {
+	polling, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	d := stream.Delivery{Shared: c.shared}
 	for wasDrained := c.drained(); polling.Err() == nil && !d.Full() && (wasDrained || !c.drained()); {
@@ -74,7 +74,7 @@ func (c *consumer) Poll(ctx context.Context) (stream.Delivery, error) {
 
 	if len(d.Messages) > 0 {
 		c.silent = 0
-	} else if c.silent += stream.PollTime; c.silent >= quietTime && !c.drained() {
+	} else if c.silent += patience; c.silent >= quietTime && !c.drained() {
 		if err := c.confirmQuiet(ctx); err != nil {
 			return stream.Delivery{}, err
 		}

@@ -27,9 +27,9 @@ type Membership struct {
 // Consumer is one member of a group. It is for one goroutine at a time.
 type Consumer interface {
 	// Poll gathers messages until the batch is full, the topic is newly drained, or
-	// PollTime has passed. Their partitions stay with this consumer until the next
+	// patience has passed. Their partitions stay with this consumer until the next
 	// Commit, where the broker can promise that.
-	Poll(ctx context.Context) (Delivery, error)
+	Poll(ctx context.Context, patience time.Duration) (Delivery, error)
 	// Commit records, for some partitions or none, the first position that the
 	// group still needs.
 	Commit(ctx context.Context, positions map[int32]Position) error

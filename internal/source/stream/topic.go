@@ -76,7 +76,7 @@ func (t *Topic) Read(ctx context.Context, _ string, emit func(*source.Chunk) err
 	}
 	defer consumer.Close()
 	for heard := time.Now(); time.Since(heard) < StallTimeout; {
-		delivery, err := consumer.Poll(ctx)
+		delivery, err := consumer.Poll(ctx, PollTime)
 		if err != nil {
 			return source.Summary{}, t.Explain(ctx, err)
 		}
