@@ -34,6 +34,7 @@ only warnings.`,
 		},
 	}
 	a.addRejectFlags(cmd)
+	cmd.Flags().Lookup("rejects").Usage = "write rejected records to `FILE`"
 	return cmd
 }
 
