@@ -53,7 +53,7 @@ func StartMariaDB(t T) (server *Server, port, socket string) {
 	socket = dir + "/socket"
 	settings := []string{"--no-defaults", "--datadir=" + dir + "/data", "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"}
 	server = &Server{
-		Dir: dir, User: "nobody", Ready: succeeds("mariadb-admin", "--no-defaults", "--socket="+socket, "--user=root", "ping"),
+		Dir: dir, User: "nobody", Ready: succeeds("mariadb", "--no-defaults", "--socket="+socket, "--user=root", "-e", "SELECT 1"),
 		Command: slices.Concat([]string{program}, settings, []string{
 			"--bind-address=127.0.0.1", "--port=" + port, "--socket=" + socket, "--skip-name-resolve",
 			"--default-time-zone=+09:00", "--character-set-server=utf8mb4",

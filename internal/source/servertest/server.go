@@ -160,6 +160,7 @@ func (s *Server) Start(t T) *Server {
 			continue
 		case <-exited:
 		case <-deadline:
+		case <-t.Context().Done():
 		}
 		output, _ := os.ReadFile(log.Name())
 		t.Fatalf("%s did not start: %v\n%s", s.Command[0], err, output[max(0, len(output)-6000):])
