@@ -3,6 +3,7 @@ package nebula
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ var (
 		"SemanticError: No schema found", "SemanticError: no schema found", "SemanticError: Unknown column",
 		"Storage Error: Tag not found", "Storage Error: Edge not found", "Storage Error: Tag prop not found",
 		"Storage Error: Edge prop not found", "Storage Error: Space not found", "Storage Error: Invalid space vid len",
-		"Storage Error: Index not found",
+		"Storage Error: Index not found", "Schema not exist: ",
 	})
 )
 
@@ -85,7 +86,7 @@ func classify(err error, writes bool) error {
 		class = target.Unanswered
 	case says(err, badRowTexts):
 		class = target.BadRow
-	case says(err, transientTexts), sessionLost(err), columnUnknown(err),
+	case says(err, transientTexts), sessionLost(err), unheardOf(err),
 		code == ngtypes.ErrorCode_E_PARTIAL_SUCCEEDED, code == ngtypes.ErrorCode_E_TOO_MANY_CONNECTIONS:
 		class = target.Transient
 	}
@@ -114,10 +115,14 @@ func forbidden(err error) bool { return codeOf(err) == ngtypes.ErrorCode_E_BAD_P
 // notUnderstood reports whether graphd could not match a statement to its schema.
 func notUnderstood(err error) bool { return codeOf(err) == ngtypes.ErrorCode_E_SEMANTIC_ERROR }
 
-// columnUnknown reports whether graphd has yet to hear of a column that metad
-// has described. The text starts with the column's name.
-func columnUnknown(err error) bool {
-	return notUnderstood(err) && strings.Contains(err.Error(), "', not found the property `")
+// These texts start with a name from the schema.
+var unheardOfText = regexp.MustCompile("': Unknown (tag|edge type)$| not found in space \\[|', not found the property `")
+
+// unheardOf reports whether graphd has yet to hear of a label or a column that
+// metad has described.
+func unheardOf(err error) bool {
+	failure, ok := errors.AsType[*ServerError](err)
+	return ok && notUnderstood(err) && unheardOfText.MatchString(failure.Message)
 }
 
 func sessionLost(err error) bool {

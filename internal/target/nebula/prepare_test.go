@@ -48,6 +48,27 @@ func TestWhatWasJustDroppedIsMadeAnew(t *testing.T) {
 	}
 }
 
+// A label that others have just created is, to graphd, one that does not exist.
+func TestEveryCallWaitsForALabelThatGraphdLacks(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	ignore := func(model.Key, model.Row) error { return nil }
+	for key, label := range map[string]*model.Label{"a": {Name: "new tag", Columns: colours}, "a>b": {Name: "new edge", Edge: true, Columns: colours}} {
+		row := change(key, text("red"), unset)
+		_, emptyErr := f.tgt.Empty(t.Context(), label)
+		failures := []error{emptyErr, f.tgt.Scan(t.Context(), label, ignore), f.tgt.Get(t.Context(), label, []model.Key{row.Key}, ignore)}
+		if label.Edge {
+			failures = append(failures, f.tgt.Edges(t.Context(), label, []model.ID{row.Key.Src}, target.In, ignore))
+		}
+		for mode := target.Insert; mode <= target.Delete; mode++ {
+			failures = append(failures, f.try(label, mode, row))
+		}
+		for _, err := range failures {
+			wantClass(t, err, target.Transient)
+		}
+	}
+}
+
 func TestDescribe(t *testing.T) {
 	t.Parallel()
 	cluster := nebulatest.New(t, nebulatest.Options{Zone: "UTC+08:00"})
