@@ -86,6 +86,9 @@ func (d dangling) take(topic *stream.Topic, m *stream.Message) (report.Reject, b
 // apply runs the engine on the given messages of each feed.
 func (r *run) apply(ctx context.Context, messagesOf func(*feed) []stream.Message) (*report.Report, dangling, error) {
 	task := r.batchTask()
+	if r.known != nil {
+		task.Target = r.known
+	}
 	for _, f := range r.feeds {
 		task.Sources[f.source] = batch{f.topic, messagesOf(f)}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/stream"
+	"github.com/idemgraph/idemgraph/internal/target"
 )
 
 // Options tune a run. The zero value drains the topics and ends.
@@ -80,6 +81,8 @@ type run struct {
 	mapper  *mapping.Mapper
 	totals  *totals
 	rejects *rejects
+	// known stands for the target until the backlog is read, and is then nil.
+	known *knownVertices
 	// newest and bytes describe the messages read so far.
 	newest time.Time
 	bytes  int64
@@ -92,14 +95,25 @@ type run struct {
 }
 
 func (r *run) consume(ctx context.Context) error {
+	// It would hide that a target stages its writes.
+	if _, stages := r.task.Target.(target.Stager); !stages {
+		r.known = newKnownVertices(r.task.Target)
+	}
 	for {
 		r.pace()
 		if err := r.eachFeed(ctx, r.poll); err != nil {
 			return err
 		}
 		caughtUp := !slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.delivery.Drained || r.Forever && f.delivery.Full() })
+		// Another consumer may be deleting vertices.
+		if slices.ContainsFunc(r.feeds, func(f *feed) bool { return f.delivery.Shared && len(f.delivery.Messages) > 0 }) {
+			r.known = nil
+		}
 		if err := r.applyFresh(ctx); err != nil {
 			return err
+		}
+		if !slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.delivery.Drained }) {
+			r.known = nil
 		}
 		if r.retryDue(caughtUp) {
 			if err := r.applyWaiting(ctx); err != nil {

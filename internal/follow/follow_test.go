@@ -102,6 +102,17 @@ func TestBacklogOfEdgesIsReadAfterItsVertices(t *testing.T) {
 	g.Expect(t, want...)
 }
 
+func TestDeletedVertexIsNoEndLaterInTheBacklog(t *testing.T) {
+	broker := newMemory()
+	g := broker.graph(t, people)
+	// One key keeps them in one partition, and so in this order.
+	for _, m := range []message{followtest.Person("a", 1, ""), followtest.Person("b", 1, "a"), {}, followtest.Person("c", 1, "a"), followtest.Person("d", 1, "b")} {
+		broker.produce("people", keyed("a", m.Value))
+	}
+	g.Apply(t)
+	g.Expect(t, "Person[b 1]", "Person[c 1]", "Person[d 1]", "KNOWS[d b 0]")
+}
+
 func TestTombstonesTakeTheirPlaceAmongVersions(t *testing.T) {
 	for _, size := range []int{1, 100} {
 		broker := newMemory()
