@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,7 +53,7 @@ func (r *run) claims() map[string]*marker.Claim {
 	}
 	for _, rule := range r.program.Rules {
 		c := claim(rule.Label)
-		c.Recipes, c.Writes = union(c.Recipes, rule.Recipe), union(c.Writes, rule.Namespace)
+		c.Recipes, c.Writes = append(c.Recipes, rule.Recipe), union(c.Writes, rule.Namespace)
 		c.Tombstones = c.Tombstones || buries(rule)
 		switch top := rule.Role == mapping.Vertex || rule.Role == mapping.Edge; {
 		case top && rule.Mirror == mapping.MirrorAll:
@@ -97,11 +98,18 @@ func union(set []string, more ...string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, more))))
 }
 
-// replaces reports whether each set has something that the other lacks. Adding
-// or dropping a source leaves the other sources' ids as they are.
+// replaces reports whether one recipe has lost a mapping and another has gained
+// one. Adding or dropping a source leaves the other sources' ids as they are.
 func replaces(now, before []string) bool {
-	both := len(union(now, before...))
-	return both > len(now) && both > len(before)
+	gains := map[string]int{}
+	for _, recipe := range now {
+		gains[recipe]++
+	}
+	for _, recipe := range before {
+		gains[recipe]--
+	}
+	changes := append(slices.Collect(maps.Values(gains)), 0)
+	return slices.Min(changes) < 0 && slices.Max(changes) > 0
 }
 
 func (r *run) checkRecipes(l *mapping.Label, claim *marker.Claim) error {
@@ -112,18 +120,22 @@ func (r *run) checkRecipes(l *mapping.Label, claim *marker.Claim) error {
 	claim.Tombstones, claim.Files = claim.Tombstones || earlier.Tombstones, earlier.Files
 	changed := replaces(claim.Recipes, earlier.Recipes) || replaces(claim.Stubs, earlier.Stubs)
 	switch {
-	case !l.Exists:
-	case !changed && !earlier.Rekeying:
-		claim.Recipes = union(claim.Recipes, earlier.Recipes...)
+	case !l.Exists || !changed && !earlier.Rekeying:
+		if len(claim.Recipes) == 0 {
+			claim.Recipes = earlier.Recipes
+		}
 	case r.Rekey:
 		r.marks.rekeyed[l.Name], claim.Rekeying = true, true
+		if earlier.Tombstones {
+			r.warn("the tombstones of " + l.Name + " belong to its old ids: a backfill can bring back what was deleted before this --rekey")
+		}
 	case r.Adopt:
 	case earlier.Rekeying:
 		return model.Refusef("an earlier --rekey of %s did not finish, so old and new ids may both be in the graph: run with --rekey again", l.Name)
 	default:
 		return model.Refusef("%s: the job changes how the ids of %s are made, which would double the graph: it was %s, and is now %s; "+
 			"--rekey writes the new ids and deletes the old, and --adopt accepts the change if the ids stay the same",
-			r.placeOf(l), l.Name, strings.Join(slices.Concat(earlier.Recipes, earlier.Stubs), " and "), strings.Join(slices.Concat(claim.Recipes, claim.Stubs), " and "))
+			r.placeOf(l), l.Name, strings.Join(union(earlier.Recipes, earlier.Stubs...), " and "), strings.Join(union(claim.Recipes, claim.Stubs...), " and "))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
@@ -15,11 +16,9 @@ import (
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
-	"github.com/idemgraph/idemgraph/internal/marker"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/reconcile"
 	"github.com/idemgraph/idemgraph/internal/report"
-	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/write"
 )
 
@@ -27,7 +26,7 @@ import (
 // marker always moves first, so that the ledger is never ahead of the graph.
 func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta) error {
 	if err := r.prepare(ctx); err != nil {
-		return err
+		return r.revokeOnly(ctx, plan, err)
 	}
 	m := &r.marks
 	r.updateClaims()
@@ -36,7 +35,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	}
 	outcome, err := r.ledger.Push(delta)
 	if err != nil {
-		return err
+		return r.revokeOnly(ctx, plan, err)
 	}
 	r.noteKnowledge()
 	if plan.Size(write.Revoke, write.DeleteVertices) == 0 && !m.broken && m.own.Run != "" && len(m.rekeyed) == 0 && reflect.DeepEqual(m.claims, m.own.Labels) {
@@ -48,7 +47,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	}
 	r.ledger.Running, r.ledger.Unfinished, r.ledger.Last = true, true, nil
 	if err := r.saveLedger(); err != nil {
-		return errors.Join(err, r.endRun(ctx, false, false))
+		return r.revokeOnly(ctx, plan, errors.Join(err, r.endRun(ctx, false, false)))
 	}
 	result, err := r.send(ctx, plan, write.DeleteVertices, func(ctx context.Context, progress ledger.Outcome) error {
 		if err := r.advanceToken(ctx); err != nil {
@@ -78,18 +77,23 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	return r.complete()
 }
 
-// revokeOnly writes the revocations of a run that a guard has stopped. The marker
-// moves on and the ledger does not, so the next run reads the graph.
-func (r *run) revokeOnly(ctx context.Context, plan *write.Plan) error {
+// revokeOnly writes the revocations of a run that stop keeps from doing more. The
+// marker moves on and the ledger does not, so the next run reads the graph.
+func (r *run) revokeOnly(ctx context.Context, plan *write.Plan, stop error) error {
 	m := &r.marks
 	r.reportOnlyRevocations()
-	if plan.Size(write.Revoke, write.Revoke) == 0 {
-		return nil
+	if plan.Size(write.Revoke, write.Revoke) == 0 || ctx.Err() != nil {
+		return stop
 	}
-	if m.claims = m.own.Labels; m.own.Run == "" {
+	m.claims = m.own.Labels
+	if m.own.Run == "" {
 		m.store = nil
 	}
-	return r.sendUnrecorded(ctx, plan, write.Revoke)
+	if err := r.sendUnrecorded(ctx, plan, write.Revoke); err != nil {
+		// This is no mere refusal, which would say that the revocations are done.
+		return fmt.Errorf("%s\nand access could not be revoked: %w", stop.Error(), err)
+	}
+	return stop
 }
 
 // sendUnrecorded sends a plan that the ledger will not hear of.
@@ -138,67 +142,6 @@ func (r *run) send(ctx context.Context, plan *write.Plan, last write.Step, check
 	return result, err
 }
 
-// beginRun puts a new token in the graph, unless another run has since this one
-// read it.
-func (r *run) beginRun(ctx context.Context) error {
-	m := &r.marks
-	m.own.Token = marker.Token{Run: rand.Text()}
-	m.own.Running, m.own.Until, m.own.Suspect, m.own.Labels = true, m.until, m.own.Suspect || m.broken, m.claims
-	if err := m.store.SwapJob(ctx, m.own); err != nil {
-		return err
-	}
-	return m.store.PutToken(ctx, m.own.Token)
-}
-
-// advanceToken proves, to a later run that finds the new token, that no partition
-// has lost what was written before it.
-func (r *run) advanceToken(ctx context.Context) error {
-	m := &r.marks
-	if err := m.store.Expect(ctx, m.own); err != nil {
-		return err
-	}
-	m.own.Checkpoint++
-	return m.store.PutToken(ctx, m.own.Token)
-}
-
-// endRun closes the marker, even if the run was cancelled.
-func (r *run) endRun(ctx context.Context, failed, unanswered bool) error {
-	m := &r.marks
-	if failed {
-		// The target may be why the run failed, so this does not wait long.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), min(write.Grace, cmp.Or(r.Patience, target.DefaultPatience)))
-		defer cancel()
-	}
-	if unanswered {
-		m.own.Until = max(m.own.Until, r.lateUntil())
-	}
-	m.own.Running, m.own.Suspect = false, m.own.Suspect || failed || unanswered
-	err := r.advanceToken(ctx)
-	if err == nil {
-		err = m.store.SwapJob(ctx, m.own)
-	}
-	if errors.Is(err, marker.ErrOverlap) {
-		return errors.Join(err, r.spoilToken(ctx))
-	}
-	return err
-}
-
-// spoilToken voids the state of both this run and the one that it overlapped.
-func (r *run) spoilToken(ctx context.Context) error {
-	m := &r.marks
-	jobs, err := m.store.Jobs(ctx)
-	if err != nil {
-		return err
-	}
-	if current := jobs[r.Job.Name]; current != nil {
-		current.Run, current.Suspect = rand.Text(), true
-		current.Until = max(current.Until, m.own.Until)
-		return m.store.PutJob(ctx, current)
-	}
-	return nil
-}
-
 func (r *run) saveLedger() error {
 	r.ledger.Run, r.ledger.Checkpoint = r.marks.own.Run, r.marks.own.Checkpoint
 	return r.ledger.Save()
@@ -207,6 +150,10 @@ func (r *run) saveLedger() error {
 // updateClaims adds what only the finished read can tell.
 func (r *run) updateClaims() {
 	for i, l := range r.program.Labels {
+		// A run with no keys has not shown that its ids suit the rows that are there.
+		if l.Written && r.firstRun(l) && !r.standing[i].Empty && r.outcome.Labels[i].Named == 0 {
+			r.marks.claims[l.Name].Recipes = nil
+		}
 		if strays := r.outcome.Labels[i].Strays; len(strays) > 0 && r.Remember == Ledger {
 			slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
 			r.marks.claims[l.Name].Strays = strays[:min(len(strays), reconcile.MaxStrays)]
@@ -248,7 +195,8 @@ func (r *run) complete() error {
 			l.Labels[label.Name].Unchecked = false
 		}
 	}
-	if l.Unfinished = false; l.Until < r.started.Unix() {
+	l.Unfinished = false
+	if l.Until < r.started.Unix() {
 		l.Until = 0
 	}
 	cursors := map[string]string{}
@@ -266,8 +214,12 @@ func (r *run) complete() error {
 	if err := r.saveLedger(); err != nil {
 		return err
 	}
-	if merged, err := l.Compact(r.started.Unix()); !merged || err != nil {
-		return err
+	merged, err := l.Compact(r.started.Unix())
+	if merged {
+		err = l.Save()
 	}
-	return l.Save()
+	if err != nil {
+		r.warn("the state could not be tidied, which costs only time: " + err.Error())
+	}
+	return nil
 }

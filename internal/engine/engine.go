@@ -85,7 +85,7 @@ func execute(ctx context.Context, r *run) (*report.Report, error) {
 
 	unlock, err := r.lock()
 	if err == nil {
-		err = errors.Join(r.execute(ctx), unlock())
+		err = errors.Join(r.proceed(ctx), unlock())
 	}
 	if r.ledger != nil {
 		r.ledger.Close()
@@ -94,10 +94,11 @@ func execute(ctx context.Context, r *run) (*report.Report, error) {
 	return r.report, errors.Join(err, r.pool.Close())
 }
 
-func (r *run) execute(ctx context.Context) error {
+func (r *run) proceed(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
-		if cancel(); r.ready != nil {
+		cancel()
+		if r.ready != nil {
 			<-r.ready
 		}
 	}()
@@ -194,7 +195,7 @@ func (r *run) act(ctx context.Context, plan *write.Plan, delta *ledger.Delta) er
 	stop := r.checkGuards()
 	switch {
 	case stop != nil && r.writes:
-		return errors.Join(stop, r.revokeOnly(ctx, plan))
+		return r.revokeOnly(ctx, plan, stop)
 	case stop != nil && (r.verifies || r.sourceError() != nil):
 		return stop
 	case r.writes:

@@ -26,7 +26,7 @@ func (r *run) checkGuards() error {
 	if r.writes || !r.verifies {
 		stops = append(stops, r.guardRejects()...)
 		for i, l := range r.program.Labels {
-			stops = append(stops, r.guardDeletes(l, &r.outcome.Labels[i]), r.guardAdoption(l, &r.outcome.Labels[i]))
+			stops = append(stops, r.guardDeletes(l, &r.outcome.Labels[i]), r.guardAdoption(l, &r.outcome.Labels[i]), r.guardRekey(l))
 		}
 	}
 	stops = slices.Compact(slices.DeleteFunc(stops, func(stop string) bool { return stop == "" }))
@@ -121,6 +121,21 @@ func (r *run) guardDeletes(l *mapping.Label, tally *reconcile.Tally) string {
 		return ""
 	}
 	return fmt.Sprintf("the mirror would delete %d of the %d rows of %s, %s: if the source is complete, pass --allow-deletes", tally.Swept, tally.Existing, l.Name, why)
+}
+
+// guardRekey stops a --rekey that would delete the old rows of records which only
+// the merge has found to be rejects, as when the new key is not unique.
+func (r *run) guardRekey(l *mapping.Label) string {
+	if !r.marks.rekeyed[l.Name] || r.MaxRejects != nil || r.standing[l.Index].Hold != reconcile.NoHold || r.outcome.Labels[l.Index].Swept == 0 {
+		return ""
+	}
+	for _, rule := range r.rulesOf(l) {
+		if total := &r.totals[rule.Source]; r.outcome.Labels[l.Index].Rejected > 0 && total.Lost > r.program.Sources[rule.Source].AcceptRejects {
+			return fmt.Sprintf("--rekey would delete the old rows of %s whose records are rejects, the first at %s:%d: %s; to do so anyway, pass --max-rejects %d",
+				l.Name, total.First.Source, total.First.Line, total.First.Reason, r.rejected())
+		}
+	}
+	return ""
 }
 
 // guardAdoption stops a first run whose ids are probably not made as the stored

@@ -106,7 +106,7 @@ func (r *run) feed(ctx context.Context, chunks chan<- numbered) error {
 		}
 		in := &r.inputs[i]
 		var ours, theirs error
-		in.Summary, theirs = s.Read(ctx, r.ledger.Cursors[r.cursorKey(i)], func(chunk *source.Chunk) error {
+		in.Summary, theirs = s.Read(ctx, r.cursor(i), func(chunk *source.Chunk) error {
 			var number uint32
 			if number, ours = r.book.AddChunk(i, chunk); ours != nil {
 				return ours
@@ -169,6 +169,15 @@ func (r *run) sourceError() error {
 		}
 	}
 	return nil
+}
+
+// cursor returns where a source goes on. One that writes a label which is swept
+// must give all its records.
+func (r *run) cursor(source int) string {
+	if len(r.marks.rekeyed) > 0 || slices.ContainsFunc(r.program.Rules, func(rule *mapping.Rule) bool { return rule.Source == source && r.sweeps(rule.Label) }) {
+		return ""
+	}
+	return r.ledger.Cursors[r.cursorKey(source)]
 }
 
 // cursorKey ties a source's cursor to the job as it is, since a changed job

@@ -1,12 +1,8 @@
 package engine
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -98,47 +94,4 @@ func (r *run) finishReport() (err error) {
 		r.report.RejectsFile = file.path
 	}
 	return nil
-}
-
-// rejectsFile holds one run's rejects, and does not exist if it had none.
-type rejectsFile struct {
-	path    string
-	file    *os.File
-	out     *bufio.Writer
-	encoder *json.Encoder
-}
-
-func (f *rejectsFile) add(reject report.Reject) (err error) {
-	if f.path == "" {
-		return nil
-	}
-	if f.file == nil {
-		if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
-			return err
-		}
-		// A new file, so that only its owner can read it whatever was there before.
-		if f.file, err = os.CreateTemp(filepath.Dir(f.path), ".rejects-"); err != nil {
-			return err
-		}
-		f.out = bufio.NewWriter(f.file)
-		f.encoder = json.NewEncoder(f.out)
-		f.encoder.SetEscapeHTML(false)
-	}
-	return f.encoder.Encode(reject)
-}
-
-func (f *rejectsFile) close() error {
-	switch {
-	case f.path == "":
-		return nil
-	case f.file == nil:
-		if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	if err := errors.Join(f.out.Flush(), f.file.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.file.Name()))
-	}
-	return os.Rename(f.file.Name(), f.path)
 }

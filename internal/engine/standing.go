@@ -107,7 +107,8 @@ func (r *run) silence(rule *mapping.Rule) string {
 	}
 }
 
-// topLabel returns the label of the first mapping of a rule's source.
+// topLabel returns the label under which the files of a rule's source are counted:
+// that of its first mirror mapping.
 func (r *run) topLabel(rule *mapping.Rule) *mapping.Label {
 	i := slices.IndexFunc(r.program.Rules, func(other *mapping.Rule) bool { return other.Source == rule.Source && other.Mirror != mapping.NoMirror })
 	if i < 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/reconcile"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/target"
 )
@@ -26,6 +27,12 @@ func (r *run) reportDifferences(ctx context.Context) error {
 	}
 	if r.Repair {
 		d.Repaired = d.Left()
+	}
+	for i := range r.outcome.Labels {
+		// A reject may be the row that it holds back, but a silent source has none.
+		if r.standing[i].Hold == reconcile.HoldAll {
+			d.Extra += r.outcome.Labels[i].Held
+		}
 	}
 	checker, ok := r.Target.(target.IndexChecker)
 	for _, l := range r.program.Labels {

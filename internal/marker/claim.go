@@ -8,7 +8,7 @@ import (
 
 // Claim is what a job does with one label.
 type Claim struct {
-	// Recipes are the ways in which the job has made the label's ids. They stay
+	// Recipes say how each of the job's mappings makes the label's ids. They stay
 	// when the job stops writing it.
 	Recipes []string `json:"recipes,omitempty"`
 	// Stubs are the recipes of a tag of which the job only makes stubs.

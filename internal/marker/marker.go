@@ -95,7 +95,12 @@ func (s *Store) id(name []byte) model.ID {
 		return model.AppendIntID(nil, int64(sum.Lo>>1))
 	}
 	raw := sum.Bytes()
-	return base64.RawURLEncoding.AppendEncode(nil, raw[:])[:min(s.space.IDBytes, IDBytes)]
+	size := min(s.space.IDBytes, IDBytes)
+	if size == 8 {
+		// NebulaGraph does not hash eight bytes, so text would miss some partitions.
+		size--
+	}
+	return base64.RawURLEncoding.AppendEncode(nil, raw[:])[:size]
 }
 
 func (s *Store) page(number int) []model.Key {

@@ -47,7 +47,7 @@ func (w *worker) accessOf(s *slot, p *part) access {
 func (w *worker) sharedAccess(s *slot, class int) restraint {
 	var shared restraint
 	for i := range s.items {
-		if it := &s.items[i]; it.kind < keyless && w.rules[it.rule].class == class {
+		if it := &s.items[i]; it.fromRecord() && w.rules[it.rule].class == class {
 			given := decodeBundle(it.extra).access
 			if shared != nil {
 				given = given.intersect(*shared)
@@ -89,7 +89,7 @@ func (w *worker) touchesAccess(s *slot) bool {
 
 // stayPublic reports whether the slot's row may stay public.
 func (w *worker) stayPublic(s *slot) bool {
-	if it := s.find(guarded); it != nil && s.verdict == untouched {
+	if it := s.find(restrained); it != nil && s.verdict == untouched {
 		limit := decodeRestraint(it.extra)
 		return limit == nil || limit.public
 	}
@@ -103,7 +103,7 @@ func (w *worker) stayPublic(s *slot) bool {
 		return false
 	}
 	for i := range s.items {
-		if it := &s.items[i]; it.kind < keyless && w.rules[it.rule].Access {
+		if it := &s.items[i]; it.fromRecord() && w.rules[it.rule].Access {
 			return w.rules[it.rule].Role == mapping.Vertex && w.sharedAccess(s, w.rules[it.rule].class).public
 		}
 	}
@@ -126,7 +126,7 @@ func (w *worker) revokePublic(s *slot) {
 }
 
 func (w *worker) revocation(s *slot) write.Op {
-	values := make([]model.Value, len(w.label.Columns))
+	values := make([]model.Value, w.label.StoredColumns)
 	values[w.label.Public] = model.BoolValue(false)
 	return write.Op{
 		Step: write.Revoke, Label: w.label.Index, Mode: target.Patch, Key: s.encoded,

@@ -1,12 +1,10 @@
 package reconcile
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/marker"
@@ -15,139 +13,103 @@ import (
 	"github.com/idemgraph/idemgraph/internal/write"
 )
 
-// weigh lets the stored row and the tombstone have their say on each part, and
-// returns how many parts apply.
-func (w *worker) weigh(s *slot) (applied int) {
-	if s.same || !w.label.consults {
-		return len(s.parts)
-	}
+// manner is how the parts that apply want their row written.
+type manner struct {
+	// whole is true if no column has to be kept, and conditional if the write must
+	// be one step with a read.
+	whole, replace, create, conditional bool
+}
+
+func (s *slot) manner() (m manner) {
 	for i := range s.parts {
 		p := &s.parts[i]
-		var err error
-		if s.buried != nil && len(p.steps) > 0 {
-			p.steps = slices.DeleteFunc(p.steps, func(step model.Row) bool { return len(p.rule.Latest) > 0 && !p.rule.newerThan(step, s.buried) })
-			p.fold()
-		}
-		switch {
-		case s.buried != nil && p.kind == put && p.fate != blanking && !s.outlives(p):
-			p.fate = buried
-		case s.exists:
-			if p.fate, err = p.fateOf(s.stored); err != nil {
-				w.reject(p.item, 0, err.Error())
-			}
-		case p.kind == put && !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.Write != mapping.Update }):
-			p.fate = unmatched
-			w.rejectAbsent(s, p)
-		}
+		m.conditional = m.conditional || p.rule.conditional() && (s.exists || p.applied())
 		if p.applied() {
-			applied++
-		} else if p.fate != unmatched {
-			w.tally.Ignored++
-			w.tally.Retry = w.tally.Retry || p.rule.When != nil
+			m.whole = m.whole || p.rule.whole
+			m.replace = m.replace || p.rule.Write == mapping.Replace
+			m.create = p.rule.Write == mapping.Create
 		}
 	}
-	return applied
+	return m
 }
 
-// outlives reports whether a part is newer than the key's tombstone or, if it has
-// no version, whether the key has one that is.
-func (s *slot) outlives(p *part) bool {
-	if len(p.rule.Latest) > 0 {
-		return p.rule.newerThan(p.values, s.buried)
+// store plans the write of a wanted slot of whose parts that many apply, and
+// reports whether anything is sent.
+func (w *worker) store(s *slot, applied int, step write.Step) (sent bool) {
+	resend := applied > 0 && (s.doubted() || w.Resend)
+	if s.same && !resend {
+		w.tally.Unchanged++
+		return false
 	}
-	return s.revived()
-}
+	best, m := s.best(), s.manner()
+	op := write.Op{Step: step, Row: s.row, At: best.at}
+	if applied < len(s.parts) {
+		op.Row = w.label.combine(s.parts)
+		s.print = foreignPrint(op.Row)
+	}
+	changed, err := w.changes(s, op.Row, applied, m)
+	if err != nil {
+		w.reject(best.item, 0, err.Error())
+		w.leave(s)
+		return false
+	}
+	after := ledger.Entry{State: ledger.Present, Check: best.check, Print: s.print}
 
-// revived reports whether the input or the graph has a version of the key that is
-// newer than its tombstone.
-func (s *slot) revived() bool {
-	return slices.ContainsFunc(s.parts, func(p part) bool {
-		return p.rule.newerThan(p.values, s.buried) || s.exists && p.rule.newerThan(s.stored, s.buried)
-	})
-}
-
-func (r *rule) newerThan(row model.Row, version marker.Version) bool {
-	for _, column := range r.Latest {
-		if order := row.At(column).Compare(version[r.label.Columns[column].Name]); order != 0 {
-			return order > 0
+	if changed || resend {
+		if op.Mode = w.mode(s, op.Row, m); op.Mode == write.Merge {
+			op.Row = encodeParts(s.parts)
 		}
+		op.Owned = !best.rule.top()
+		op.Strict = w.label.Edge && (best.rule.Dangling == mapping.RejectDangling || best.rule.Dangling == mapping.StubDangling)
+		w.countWrite(s, &op)
+		w.schedule(s, &op, after)
+		return true
+	}
+	if applied > 0 && s.revoked == 0 {
+		w.tally.Unchanged++
+	}
+	if s.exists && (applied > 0 || m.conditional) {
+		w.record(s, after)
+	} else {
+		w.leave(s)
 	}
 	return false
 }
 
-func (w *worker) rejectAbsent(s *slot, p *part) {
-	w.reject(p.item, account.Dangling, fmt.Sprintf("%s %s is not in the graph, so `write: update` has nothing to update", w.label.Name, w.name(s.key, p.item)))
+// foreignPrint is the print of a row that no record's parts add up to, so that the
+// next record of its key is compared afresh.
+func foreignPrint(row model.Row) uint64 { return xxh3.HashSeed(row, 1) }
+
+// changes reports whether writing row would change the graph.
+func (w *worker) changes(s *slot, row model.Row, applied int, m manner) (changed bool, err error) {
+	switch {
+	case s.same, w.Verify && !s.exists && w.label.Expired(s.row, w.Now):
+		return false, nil
+	case m.conditional:
+		_, changed, err = w.label.mergeInto(s.parts, s.storedRow())
+		return changed, err
+	default:
+		return applied > 0 && !(s.seen && s.exists && w.label.agrees(row, s.stored, m.replace)), nil
+	}
 }
 
-// store plans the write of a wanted slot whose parts have been weighed, and
-// reports whether it changes the row.
-func (w *worker) store(s *slot, applied int, step write.Step) (changed bool) {
+// mode returns the cheapest way to write a row that loses nothing.
+func (w *worker) mode(s *slot, row model.Row, m manner) target.Mode {
 	l := w.label
-	forced := s.doubted() || w.Resend
-	if s.same && !forced {
-		w.tally.Unchanged++
-		return false
-	}
-	best := s.best()
-	op := write.Op{Step: step, Mode: target.Put, Row: s.row, At: best.at}
-	if applied < len(s.parts) {
-		if applied > 0 {
-			op.Row = l.combine(s.parts)
-		}
-		// Only a row that all the parts made may be taken for them later.
-		s.print = xxh3.Hash(append(slices.Clip(op.Row), 0))
-	}
-
-	var whole, replace, create, conditional bool
-	for i := range s.parts {
-		p := &s.parts[i]
-		conditional = conditional || p.rule.conditional() && (s.exists || p.applied())
-		if p.applied() {
-			whole, replace, create = whole || p.rule.whole, replace || p.rule.Write == mapping.Replace, p.rule.Write == mapping.Create
-		}
-	}
-	changed = applied > 0 && !s.same && (!s.seen || !s.exists || !l.agrees(op.Row, s.stored, replace))
+	// Where one half may be there already, only a plain write makes both alike.
+	mayBeHalf := l.Halves == CheckAll || l.Halves == CheckRead && s.doubted()
 	switch {
-	case conditional:
-		var err error
-		if _, changed, err = l.mergeInto(s.parts, s.storedRow()); err != nil {
-			w.reject(best.item, 0, err.Error())
-			w.leave(s)
-			return false
-		}
-		changed, forced = changed && !s.same, forced && applied > 0
-		op.Mode, op.Row = write.Merge, encodeParts(s.parts)
-	case applied == 0:
-		forced = false
-	case create && !s.exists && (!l.Edge || l.Halves == CheckNone || l.Halves == CheckRead && !s.doubted()):
-		// Where one half may be there already, only a plain write makes both alike.
-		op.Mode = target.Create
-	case s.exists && !whole && slices.ContainsFunc(op.Row.Values(nil, len(l.Columns)), isUnset):
-		op.Mode = target.Patch
+	case m.conditional:
+		return write.Merge
+	case m.create && !s.exists && !mayBeHalf:
+		return target.Create
+	case s.exists && !m.whole && slices.ContainsFunc(row.Values(nil, len(l.Columns)), isUnset):
+		return target.Patch
 	case s.seen && !s.exists && !s.doubted() && !w.Unsettled:
-		op.Mode = target.Insert
-	}
-	if w.Verify && !s.exists && l.Expired(s.row, w.Now) {
-		changed = false
-	}
-
-	switch {
-	case changed || forced:
-		op.Strict, op.Owned = l.Edge && best.rule.Dangling <= mapping.StubDangling, !best.rule.top()
-		w.countWrite(s, &op)
-		w.schedule(s, &op, ledger.Entry{State: ledger.Present, Check: best.check, Print: s.print})
-	case applied == 0 && !conditional || !s.exists:
-		if applied > 0 {
-			w.tally.Unchanged++
-		}
-		w.leave(s)
+		return target.Insert
 	default:
-		if s.revoked == 0 && applied > 0 {
-			w.tally.Unchanged++
-		}
-		w.record(s, ledger.Entry{State: ledger.Present, Check: best.check, Print: s.print})
+		return target.Put
 	}
-	return changed || forced
 }
 
 func isUnset(v model.Value) bool { return v.Form == model.Unset }
@@ -165,9 +127,18 @@ func (w *worker) countWrite(s *slot, op *write.Op) {
 		w.tally.Updated++
 	}
 	w.show(updated, s)
-	if slices.ContainsFunc(w.label.Watch, func(column int) bool { return s.stored.At(column).Given() && s.row.At(column).Form == model.Null }) {
+	// To its guard, a mirror that empties its share of a row deletes a record.
+	if p := &s.parts[0]; p.fate == blanking && slices.ContainsFunc(p.rule.Columns, s.blanks) {
+		w.tally.Swept++
+	}
+	if slices.ContainsFunc(w.label.Watch, s.blanks) {
 		w.tally.Blanked++
 	}
+}
+
+// blanks reports whether the slot's row takes a stored value away.
+func (s *slot) blanks(column int) bool {
+	return s.stored.At(column).Given() && s.row.At(column).Form == model.Null
 }
 
 // erase plans the delete of a slot's row, if there may be one.
@@ -203,7 +174,6 @@ func (w *worker) bury(s *slot) {
 		version[w.label.Columns[column].Name] = p.values.At(column)
 	}
 	key, row := w.Markers.Tombstone(w.label.Name, s.encoded, version)
-	w.tally.Buried = true
 	w.ops.Add(&write.Op{Step: write.PutTombstones, Label: len(w.labels), Mode: target.Put, Key: model.AppendKey(nil, key), Row: row})
 }
 
@@ -214,8 +184,7 @@ func (w *worker) leave(s *slot) {
 		s.exists = false
 		w.erase(s, w.deleteStep())
 	case s.revoked != 0 || s.seen && s.exists && s.entry.State == ledger.Absent:
-		// No wanted row has this print, so the next record is compared afresh.
-		w.record(s, ledger.Entry{State: ledger.Present, Check: s.entry.Check, Print: xxh3.Hash(append(slices.Clip(s.stored), 0))})
+		w.record(s, ledger.Entry{State: ledger.Present, Check: s.entry.Check, Print: foreignPrint(s.stored)})
 	case s.seen && !s.exists && s.entry.State == ledger.Present:
 		w.record(s, ledger.Entry{State: ledger.Absent})
 	}

@@ -2,14 +2,10 @@ package reconcile
 
 import (
 	"bytes"
-	"encoding/binary"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
-	"github.com/idemgraph/idemgraph/internal/target"
 )
 
 // fate is what the stored row makes of a part.
@@ -33,6 +29,9 @@ const (
 
 func (p *part) applied() bool { return p.fate <= blanking }
 
+// outdated reports whether the graph knows a newer version than the part.
+func (p *part) outdated() bool { return p.fate == stale || p.fate == buried || p.fate == frozen }
+
 func (r *rule) mergeOf(column int) *mapping.Merge {
 	for i := range r.Merges {
 		if r.Merges[i].Column == column {
@@ -52,16 +51,14 @@ func (w *worker) newPart(winner *item, rivals []*item) part {
 		rivals = []*item{winner}
 	}
 	// What came before a delete went with it.
-	for _, deletion := range rivals {
-		if deletion.kind == remove {
-			rivals = slices.DeleteFunc(slices.Clone(rivals), func(it *item) bool {
-				order, _ := w.rank(it, deletion)
-				return order <= 0
-			})
+	var deletion *item
+	for _, it := range rivals {
+		if it.kind == remove && (deletion == nil || w.prevails(it, deletion)) {
+			deletion = it
 		}
 	}
 	for _, it := range rivals {
-		if it.kind == put {
+		if it.kind == put && (deletion == nil || w.prevails(it, deletion)) {
 			p.steps = append(p.steps, it.row)
 		}
 	}
@@ -150,7 +147,7 @@ func (p *part) fateOf(stored model.Row) (fate, error) {
 			return frozen, err
 		}
 		return stale, nil
-	case p.kind == put && rule.label.agrees(p.values, stored, false):
+	case p.kind == put && p.isIn(stored):
 		// The row may be this very record's, from a run that got no further.
 		return applies, nil
 	case p.kind == put && rule.Write == mapping.Create:
@@ -162,6 +159,18 @@ func (p *part) fateOf(stored model.Row) (fate, error) {
 	return applies, nil
 }
 
+// isIn reports whether a stored row that is no newer than the part is as the part
+// would leave it.
+func (p *part) isIn(stored model.Row) bool {
+	return !slices.ContainsFunc(p.rule.Columns, func(column int) bool {
+		want, have := p.values.At(column), stored.At(column)
+		if m := p.rule.mergeOf(column); m != nil {
+			want = extreme(m.Op, have, want)
+		}
+		return want.Form != model.Unset && !want.Equal(have)
+	})
+}
+
 // permits reports whether `when` lets a stored row change.
 func (r *rule) permits(stored model.Row) (bool, error) {
 	if r.When == nil {
@@ -169,122 +178,4 @@ func (r *rule) permits(stored model.Row) (bool, error) {
 	}
 	holds, err := r.When.Holds(stored)
 	return holds && err == nil, err
-}
-
-// mergeInto returns the change that the parts make to a stored row, which is nil
-// if there is none. The change expects the columns that decided it to be as read.
-func (l *label) mergeInto(parts []part, stored model.Row) (change target.Change, needed bool, err error) {
-	before := stored.Values(nil, len(l.Columns))
-	after, expect := make([]model.Value, len(before)), make([]model.Value, len(before))
-	for i := range parts {
-		p := &parts[i]
-		for _, column := range p.rule.decidingColumns() {
-			expect[column] = before[column]
-		}
-		fate := p.fate
-		if stored != nil {
-			if fate, err = p.fateOf(stored); err != nil {
-				return change, false, err
-			}
-		}
-		for column, v := range p.values.Values(nil, len(before)) {
-			m, current := p.rule.mergeOf(column), after[column]
-			if current.Form == model.Unset {
-				current = before[column]
-			}
-			switch {
-			case v.Form == model.Unset || fate > stale:
-			case m == nil || fate == blanking:
-				if fate != stale {
-					after[column] = v
-				}
-			case m.Op != mapping.MergeAdd:
-				after[column] = extreme(m.Op, current, v)
-			default:
-				if after[column], err = p.sum(column, current, stored); err != nil {
-					return change, false, err
-				}
-			}
-		}
-	}
-	change = target.Change{Row: model.Row(nil).AppendAll(after), Expect: model.Row(nil).AppendAll(expect)}
-	return change, stored == nil || !l.agrees(change.Row, stored, false), nil
-}
-
-func (r *rule) decidingColumns() []int {
-	columns := slices.Clone(r.Latest)
-	for _, m := range r.Merges {
-		columns = append(columns, m.Column)
-	}
-	if r.When != nil {
-		columns = append(columns, r.When.Columns...)
-	}
-	return columns
-}
-
-// sum adds to total the steps that are newer than the stored row.
-func (p *part) sum(column int, total model.Value, stored model.Row) (model.Value, error) {
-	c := &p.rule.label.Columns[column]
-	for _, step := range p.steps {
-		v := step.At(column)
-		switch {
-		case !v.Given() || p.rule.compareVersions(step, stored) <= 0:
-		case !total.Given():
-			total = v
-		case c.Type.Kind == model.Float:
-			total = model.FloatValue(float64(float32(total.Float() + v.Float())))
-		case v.Form == model.Real:
-			total = model.FloatValue(total.Float() + v.Float())
-		default:
-			next := total.Int + v.Int
-			if limit := intLimit(c.Type.Kind); (next > total.Int) != (v.Int > 0) || next > limit || next < -limit-1 {
-				return total, fmt.Errorf("the sum in %s does not fit %v: widen the column", c.Name, c.Type)
-			}
-			total = model.IntValue(next)
-		}
-	}
-	return total, nil
-}
-
-func intLimit(kind model.Kind) int64 {
-	switch kind {
-	case model.Int8:
-		return math.MaxInt8
-	case model.Int16:
-		return math.MaxInt16
-	case model.Int32:
-		return math.MaxInt32
-	default:
-		return math.MaxInt64
-	}
-}
-
-// encodeParts is the payload of a write.Merge op.
-func encodeParts(parts []part) (payload []byte) {
-	for i := range parts {
-		p := &parts[i]
-		payload = appendSection(payload, func(b []byte) []byte {
-			b = model.AppendBytes(append(binary.AppendUvarint(b, uint64(p.rule.Index)), byte(p.fate)), p.values)
-			for _, step := range p.steps {
-				b = model.AppendBytes(b, step)
-			}
-			return b
-		})
-	}
-	return payload
-}
-
-// merge is the plan's write.Merger.
-func (r *Run) merge(label int, payload []byte, stored model.Row) (target.Change, bool, error) {
-	var parts []part
-	for b := range sections(payload) {
-		rule, b := model.CutUvarint(b)
-		p := part{item: &item{kind: put}, rule: &r.rules[rule], fate: fate(b[0])}
-		p.values, b = model.CutBytes(b[1:])
-		for step := range sections(b) {
-			p.steps = append(p.steps, step)
-		}
-		parts = append(parts, p)
-	}
-	return r.labels[label].mergeInto(parts, stored)
 }

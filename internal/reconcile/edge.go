@@ -99,7 +99,7 @@ func (w *worker) decideEdge(s *slot) {
 		written = w.sweepEdge(s)
 	default:
 		if s.scope != nil && s.verdict == unmentioned {
-			w.reachChildren(s, guarded, appendRestraint(nil, s.scope.limit))
+			w.reachChildren(s, restrained, appendRestraint(nil, s.scope.limit))
 		} else if s.verdict == unmentioned && !last {
 			return
 		}

@@ -31,8 +31,8 @@ const (
 	noted
 	// orphaned is a child whose owning edge goes.
 	orphaned
-	// guarded is a child that stays as it is. Its extra is the restraint on it.
-	guarded
+	// restrained is a child that stays as it is. Its extra is the restraint on it.
+	restrained
 	// stub is an end that must exist.
 	stub
 	// swept is a mirror's delete, put off until the stubs are known.
@@ -40,8 +40,8 @@ const (
 	// exactScope says that a vertex has only the edges of this label that have
 	// items. Its rule is the owner's.
 	exactScope
-	// guardScope passes the restraint in its extra on to a vertex's children.
-	guardScope
+	// restraintScope passes the restraint in its extra on to a vertex's children.
+	restraintScope
 	// listedScope says that all the vertex's edges of this label have stored items.
 	listedScope
 )
@@ -113,3 +113,6 @@ func (it *item) compare(other *item) int {
 
 // competes reports whether the item is a version of its key.
 func (it *item) competes() bool { return it.kind == put || it.kind == remove || it.kind == rejected }
+
+// fromRecord reports whether the item is what a record says of the key.
+func (it *item) fromRecord() bool { return it.kind < keyless }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -15,10 +16,10 @@ type pass struct {
 	depth int
 	// stubs and waited mark the passes of stubStream and waitStream.
 	stubs, waited bool
-	// rank decides between passes that write a ledger entry for one key: the stub
+	// precedence decides between passes that write a ledger entry for one key: the stub
 	// pass has the last word, and otherwise the earliest.
-	rank   int
-	labels []*label
+	precedence int
+	labels     []*label
 	// visitsAll has, for each of the labels, whether entries matter that no item
 	// names.
 	visitsAll []bool
@@ -64,7 +65,7 @@ func (r *Run) itemsOnly(p *pass, takesPart func(*label) bool) *pass {
 }
 
 func (r *Run) newPass(depth int, edges bool) *pass {
-	p := &pass{depth: depth, rank: 1 + depth}
+	p := &pass{depth: depth, precedence: 1 + depth}
 	for _, l := range r.labels {
 		last := depth == l.lastDepth()
 		if l.Edge == edges && (slices.Contains(l.depths, depth) || last) {
@@ -90,6 +91,10 @@ func (r *Run) runPass(ctx context.Context, s stream, p *pass) error {
 		wants.advance()
 		for i := 0; i < len(p.labels) && err == nil; i++ {
 			err = w.mergeLabel(ctx, p.labels[i], &wants, p.visitsAll[i])
+		}
+		if err == nil && wants.more {
+			// Going on would take the keys behind it for absent.
+			err = fmt.Errorf("internal error: %s has an item in a pass that it takes no part in", r.labels[labelOf(wants.Order)].Name)
 		}
 		return errors.Join(err, wants.Close(), w.have.Err())
 	})
@@ -162,7 +167,7 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 		}
 	}
 	err := w.judge(ctx)
-	w.entries.EndRun(l.Name, w.bucket, w.pass.rank)
+	w.entries.EndRun(l.Name, w.bucket, w.pass.precedence)
 	return err
 }
 

@@ -43,8 +43,8 @@ type Config struct {
 	Traits target.Traits
 	// Arrivals is that of a target.HalfLister, retried, or nil.
 	Arrivals func(context.Context, *model.Label, target.Visit) (whole bool, err error)
-	Pool   *extsort.Pool
-	Book   *account.Book
+	Pool     *extsort.Pool
+	Book     *account.Book
 	// Progress is told how many facts have been compared.
 	Progress func(done, total int64)
 }
@@ -53,7 +53,6 @@ type Config struct {
 type Terms struct {
 	// Labels has an entry for each of the program's.
 	Labels []Standing
-	// Ledger is nil if only the graph is to be asked.
 	Ledger *ledger.Ledger
 	// Delta receives the entries that change. It may be nil.
 	Delta *ledger.Delta
@@ -65,7 +64,7 @@ type Terms struct {
 	Blind bool
 	// Resend sends unchanged rows too.
 	Resend bool
-	// Verify takes rows that have expired for stored.
+	// Verify names changes as differences, and takes expired rows for stored.
 	Verify bool
 	// Unsettled is true if a request of an earlier run may still land.
 	Unsettled bool
@@ -170,7 +169,7 @@ func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, e
 	for depth := 1; depth <= r.depth; depth++ {
 		stages = append(stages, r.edgePass(depth), r.vertexPass(depth))
 	}
-	stages = append(stages, r.resolveAliases, r.listEdgesOfGone, r.edgePass(0), r.stubPass, r.waitPass, r.checkHalves, r.checkClaims)
+	stages = append(stages, r.resolveAliases, r.listEdgesOfGone, r.edgePass(0), r.stubPass, r.waitPass, r.checkHalves, r.checkNewIDs)
 	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
 			return nil, nil, err
@@ -189,14 +188,14 @@ func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, e
 
 func (r *Run) begin(terms Terms) {
 	r.Terms = terms
-	labels := make([]*model.Label, 0, len(r.labels)+1)
+	labels := make([]write.Label, 0, len(r.labels)+1)
 	for i, l := range r.labels {
 		if l.stand(terms.Labels[i]); l.Halves != CheckNone {
 			r.halved = append(r.halved, l)
 		}
-		labels = append(labels, &l.Label.Label)
+		labels = append(labels, write.Label{Whole: &l.Label.Label, Stored: l.readable})
 	}
-	r.plan = write.NewPlan(r.Pool, r.Traits, append(labels, marker.Label), r.merge, r.depth, r.sharedPrefix())
+	r.plan = write.NewPlan(r.Pool, r.Traits, append(labels, write.Label{Whole: marker.Label}), r.merge, r.depth, r.sharedPrefix())
 	for _, w := range r.workers {
 		w.ops, w.entries = r.plan.NewAdder(), terms.Delta.NewWriter()
 	}

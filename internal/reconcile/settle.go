@@ -2,14 +2,10 @@ package reconcile
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/idemgraph/idemgraph/internal/account"
-	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
@@ -58,7 +54,7 @@ func (w *worker) settleClasses(s *slot) {
 	var settled []int
 	for i := range s.items {
 		first := &s.items[i]
-		blocked = blocked || first.kind == spared || first.kind == guarded || first.kind == malformed
+		blocked = blocked || first.kind == spared || first.kind == restrained || first.kind == malformed
 		class := w.rules[first.rule].class
 		if !first.competes() || slices.Contains(settled, class) {
 			continue
@@ -134,7 +130,7 @@ func (w *worker) contest(s *slot, rivals []*item) *item {
 // sameRecord reports whether two items say the same, leaving aside the props
 // whose values merge.
 func (r *rule) sameRecord(a, b *item) bool {
-	if a.kind != b.kind || a.kind == rejected || !r.label.Edge && !bytes.Equal(a.extra, b.extra) {
+	if a.kind != b.kind || a.kind == rejected || !r.label.Edge && a.kind == put && !bytes.Equal(a.extra, b.extra) {
 		return false
 	}
 	if len(r.Merges) == 0 {
@@ -273,73 +269,4 @@ func (w *worker) blankAbsentMirror(s *slot) {
 	}
 	blank := &item{kind: put, rule: uint32(mirror.Index), at: s.best().at, row: model.Row(nil).AppendAll(values)}
 	s.parts = append([]part{{item: blank, rule: mirror, values: blank.row, fate: blanking}}, s.parts...)
-}
-
-// outranked counts an item as a duplicate.
-func (w *worker) outranked(it *item) {
-	if it.facts == 0 {
-		return
-	}
-	if w.tally.Duplicates++; it.facts == 1 {
-		w.duplicates[w.rules[it.rule].Source]++
-	} else {
-		w.Book.Outranked(it.at, int(it.facts))
-	}
-}
-
-// reject makes a reject of an item's record.
-func (w *worker) reject(it *item, fault account.Fault, reason string) {
-	rule := &w.rules[it.rule]
-	if !rule.top() {
-		fault |= account.Partial
-	}
-	w.tallies[rule.label.Index].Rejected++
-	w.Book.Reject(it.at, fault, reason)
-}
-
-func (w *worker) rejectRivals(s *slot, rivals []*item) {
-	const named = 3
-	cures := "settle them with `latest:` or `duplicates: first|last`"
-	if w.label.Edge {
-		cures = "tell them apart with `key:` or `rank:`, or " + cures
-	}
-	for _, it := range rivals {
-		if it.kind == rejected {
-			continue
-		}
-		var places []string
-		for _, other := range rivals {
-			if len(places) == named {
-				break
-			}
-			if other != it {
-				places = append(places, w.Book.Place(other.at))
-			}
-		}
-		others := strings.Join(places, ", ")
-		if more := len(rivals) - 1 - len(places); more > 0 {
-			others += fmt.Sprintf(" and %d more", more)
-		}
-		w.reject(it, 0, fmt.Sprintf("%s %s is also at %s, and the records differ: %s", w.label.Name, w.name(s.key, it), others, cures))
-	}
-}
-
-// collides reports whether two different keys have the slot's id.
-func (w *worker) collides(s *slot) bool {
-	var first *item
-	for i := range s.items {
-		it := &s.items[i]
-		switch {
-		case it.check == 0 || it.kind == malformed:
-		case first != nil && it.check != first.check:
-			w.collision(s.key, w.describeItem(s.key, it), w.describeItem(s.key, first))
-			return true
-		case s.entry.Check != 0 && it.check != s.entry.Check && s.entry.State == ledger.Present:
-			w.collision(s.key, w.describeItem(s.key, it), "another key that an earlier run loaded")
-			return true
-		default:
-			first = it
-		}
-	}
-	return false
 }

@@ -20,8 +20,8 @@ const (
 	goneStream
 	// halfStream holds the edges that are expected at each destination.
 	halfStream
-	// claimStream holds the keys of new vertices, whatever their tag.
-	claimStream
+	// newIDStream holds the keys of new vertices, whatever their tag.
+	newIDStream
 	depthStreams
 )
 

@@ -273,9 +273,6 @@ func (o *oracle) keep(s *sourceSpec, e element, doubtful bool) {
 }
 
 func (o *oracle) put(source int, e element, row props, r record, allowed grants) {
-	if !o.harsh {
-		delete(o.tombstones, e)
-	}
 	if source == knows {
 		o.given[e] = givenEdge{props: row, dangling: o.job.Sources[knows].Dangling}
 		return

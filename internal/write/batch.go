@@ -52,6 +52,7 @@ func (b *batch) slice(from, to int) *batch {
 // batcher cuts a phase's sorted ops into batches.
 type batcher struct {
 	sender *sender
+	step   Step
 	out    chan<- *batch
 	// open has a batch for each lane, so that a small job sends few.
 	open     map[uint64]*batch
@@ -59,8 +60,8 @@ type batcher struct {
 	last     *batch
 }
 
-func (c *batcher) run(ctx context.Context, phase phase) error {
-	if err := phase.ops.Each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
+func (c *batcher) run(ctx context.Context, ops *extsort.Sorter) error {
+	if err := ops.Each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
 		return err
 	}
 	for _, lane := range slices.Sorted(maps.Keys(c.open)) {
@@ -86,7 +87,9 @@ func (c *batcher) add(ctx context.Context, r *extsort.Record) error {
 	}
 	if c.last == nil {
 		c.last = c.sender.newBatch(int(lane>>modeBits), target.Mode(lane&(1<<modeBits-1)))
-		c.open[lane] = c.last
+		if c.open[lane] = c.last; c.step == Revoke {
+			c.last.Label = c.sender.plan.labels[c.last.label].Stored
+		}
 	}
 	c.last.add(r)
 	return nil
@@ -111,7 +114,7 @@ func (s *sender) newBatch(label int, mode target.Mode) *batch {
 	default:
 		b = new(batch)
 	}
-	b.Label, b.label, b.Mode = s.plan.labels[label], label, mode
+	b.Label, b.label, b.Mode = s.plan.labels[label].Whole, label, mode
 	b.Changes, b.notes, b.arena = b.Changes[:0], b.notes[:0], b.arena[:0]
 	return b
 }

@@ -32,14 +32,18 @@ func (s *sender) merge(ctx context.Context, b *batch) (unanswered bool, err erro
 				return unanswered, &target.Error{Class: target.BadRow, Err: err}
 			}
 			if change.Key = op.Key; needed {
-				patch.Changes, left = append(patch.Changes, change), append(left, op)
+				patch.Changes = append(patch.Changes, change)
+			}
+			// No read will ever show a row that has expired.
+			if needed && !b.Label.Expired(change.Row, time.Now()) {
+				left = append(left, op)
 			}
 		}
-		if pending = left; len(pending) == 0 {
+		if pending = left; len(patch.Changes) == 0 {
 			return unanswered, nil
 		}
 		lost, err := s.Retry.Do(ctx, func() error { return s.Target.Write(s.inFlight, &patch) })
-		if unanswered = unanswered || lost; err != nil {
+		if unanswered = unanswered || lost; err != nil || len(pending) == 0 {
 			return unanswered, err
 		}
 		if round > 2 {

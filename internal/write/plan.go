@@ -78,19 +78,28 @@ type phase struct {
 	size  int64
 }
 
+// Label is what an op's Label names.
+type Label struct {
+	// Stored is the part of Whole that exists before the target is prepared.
+	// Revocations use it, so that they depend on nothing else.
+	Whole, Stored *model.Label
+}
+
 // Plan holds ops until they are sent.
 type Plan struct {
-	labels []*model.Label
+	labels []Label
 	merger Merger
 	traits target.Traits
 	phases []phase
+	// mixed is true if some edge must be written after all that is staged before it.
+	mixed bool
 	// shared is the length of the prefix that most ids have in common, and that
 	// is therefore no use for sorting.
 	shared int
 }
 
 // NewPlan returns an empty plan for children nested at most depth deep.
-func NewPlan(pool *extsort.Pool, traits target.Traits, labels []*model.Label, merger Merger, depth, sharedPrefix int) *Plan {
+func NewPlan(pool *extsort.Pool, traits target.Traits, labels []Label, merger Merger, depth, sharedPrefix int) *Plan {
 	p := &Plan{labels: labels, merger: merger, traits: traits, shared: sharedPrefix}
 	add := func(depth int, steps ...Step) {
 		for _, step := range steps {
@@ -133,6 +142,7 @@ type Adder struct {
 	plan    *Plan
 	writers []*extsort.Writer
 	sizes   []int64
+	mixed   bool
 	value   []byte
 }
 
@@ -165,10 +175,14 @@ func (a *Adder) Add(op *Op) {
 	bucket, order := a.plan.place(op)
 	a.writers[phase].Add(bucket, order, op.Key, a.value)
 	a.sizes[phase]++
+	if op.Step == PutEdges && op.Mode > target.Put || op.Step == PutVertices && a.plan.labels[op.Label].Whole.Edge {
+		a.mixed = true
+	}
 }
 
 // Flush hands the ops to the plan. No two adders may flush at once.
 func (a *Adder) Flush() error {
+	a.plan.mixed = a.plan.mixed || a.mixed
 	for phase, w := range a.writers {
 		if w == nil {
 			continue
@@ -181,25 +195,32 @@ func (a *Adder) Flush() error {
 	return nil
 }
 
-// place sorts ops by source partition, label, mode, destination partition and
-// id, so that a batch makes few raft logs and its keys lie close together.
+// tilesAcross is the side of the square of buckets that edges are dealt into.
+const tilesAcross = 16
+
+// place sorts ops by label and mode, then by partition and id, so that a batch
+// makes few raft logs and its keys lie close together. An edge is stored in two
+// partitions, so edges are sorted by both, in tiles of neighbouring pairs that
+// keep both sides in the server's cache.
 func (p *Plan) place(op *Op) (bucket int, order uint64) {
-	lane := (uint64(op.Label)<<modeBits | uint64(op.Mode)) << (64 - labelBits - modeBits)
 	key := model.DecodeKey(op.Key)
 	var head [8]byte
 	copy(head[:], key.Src[min(p.shared, len(key.Src)):])
 	rest := binary.BigEndian.Uint64(head[:])
 
-	if p.traits.Partitions == 1 {
+	switch {
+	case p.traits.Partitions == 1:
 		bucket, rest = int(head[0]), rest<<8
-	} else {
+	case key.Dst == nil:
 		bucket = p.traits.Partition(key.Src) % extsort.Buckets
-		if key.Dst != nil {
-			width := bits.Len(uint(p.traits.Partitions - 1))
-			rest = uint64(p.traits.Partition(key.Dst))<<(64-width) | rest>>width
-		}
+	default:
+		from, to := uint32(p.traits.Partition(key.Src)), uint32(p.traits.Partition(key.Dst))
+		side := uint32(p.traits.Partitions+tilesAcross-1) / tilesAcross
+		width := bits.Len32(side*side - 1)
+		bucket = int(from/side*tilesAcross + to/side)
+		rest = uint64(from%side*side+to%side)<<(64-width) | rest>>width
 	}
-	return bucket, lane | rest>>(labelBits+modeBits)
+	return bucket, (uint64(op.Label)<<modeBits|uint64(op.Mode))<<(64-labelBits-modeBits) | rest>>(labelBits+modeBits)
 }
 
 // lane is the label and mode of a sorted op: what the ops of a batch share.

@@ -21,8 +21,8 @@ func (s *sender) refuse(b *batch, cause error) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !b.Label.Edge && b.notes[0].flags&newFlag != 0 {
-		s.refusedVertex[string(key.Src)] = true
+	if !b.Label.Edge {
+		s.refusedVertex[string(key.Src)] = b.notes[0].flags&newFlag != 0
 	}
 	s.dropped = true
 	if s.refusals++; s.refusals > max(maxRefusals, s.Sent+s.stagedRows) {
@@ -31,7 +31,8 @@ func (s *sender) refuse(b *batch, cause error) error {
 	return nil
 }
 
-// dropLoose takes out of a batch what needs a new vertex that was refused.
+// dropLoose takes out of a batch what a refused vertex owns, and the edges that need
+// one which was new.
 func (s *sender) dropLoose(b *batch, step Step) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,13 +42,13 @@ func (s *sender) dropLoose(b *batch, step Step) {
 	kept := 0
 	for i, change := range b.Changes {
 		n, reason := b.notes[i], ""
-		from, to := s.refusedVertex[string(change.Key.Src)], s.refusedVertex[string(change.Key.Dst)]
+		noSource, ownerRefused := s.refusedVertex[string(change.Key.Src)]
 		switch {
-		case n.flags&ownedFlag != 0 && from:
+		case n.flags&ownedFlag != 0 && ownerRefused:
 			if step == PutOwningEdges {
 				s.refusedVertex[string(change.Key.Dst)] = true
 			}
-		case n.flags&strictFlag != 0 && (from || to):
+		case n.flags&strictFlag != 0 && (noSource || s.refusedVertex[string(change.Key.Dst)]):
 			reason = b.Label.Name + " is dangling: the target refused one of its ends"
 		default:
 			b.Changes[kept], b.notes[kept] = change, n

@@ -59,10 +59,11 @@ type sender struct {
 	mu sync.Mutex
 	Result
 	// staged holds the ops that count once the stager is flushed.
-	staged         ledger.OpSet
-	stagedRows     int64
-	refusals       int64
-	dropped        bool
+	staged     ledger.OpSet
+	stagedRows int64
+	refusals   int64
+	dropped    bool
+	// refusedVertex says of each refused vertex whether it was new.
 	refusedVertex  map[string]bool
 	checkpointing  bool
 	nextCheckpoint time.Time
@@ -90,7 +91,7 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 			return s.Result, err
 		}
 		// With no children between them, vertices and edges share one flush.
-		if phase.step == PutVertices && p.Size(PutOwningEdges, PutChildren) == 0 && p.Size(PutEdges, PutEdges) > 0 {
+		if phase.step == PutVertices && !p.mixed && p.Size(PutOwningEdges, PutChildren) == 0 && p.Size(PutEdges, PutEdges) > 0 {
 			continue
 		}
 		if err := s.flush(ctx); err != nil {
@@ -108,8 +109,8 @@ func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 	batches := make(chan *batch, 1)
 	group.Go(func() error {
 		defer close(batches)
-		cutter := batcher{sender: s, out: batches, open: map[uint64]*batch{}}
-		return cutter.run(ctx, phase)
+		cutter := batcher{sender: s, step: phase.step, out: batches, open: map[uint64]*batch{}}
+		return cutter.run(ctx, phase.ops)
 	})
 	for range s.plan.traits.Workers {
 		group.Go(func() error {

@@ -12,20 +12,20 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
-// claimID has a vertex that the ledger does not know checked against the other
+// noteNewID has a vertex that the ledger does not know checked against the other
 // tags: they may share an id only if they share the key and its namespace.
-func (w *worker) claimID(s *slot) {
+func (w *worker) noteNewID(s *slot) {
 	if w.tags < 2 || s.entry.State == ledger.Present {
 		return
 	}
 	best := s.best()
 	name, _ := cutSection(best.extra)
 	w.extraBuffer = model.AppendBytes(w.extraBuffer[:0], name)
-	w.emit(claimStream, 0, s.key, &item{rule: uint32(w.label.Index), at: best.at, check: best.check, extra: w.extraBuffer})
+	w.emit(newIDStream, 0, s.key, &item{rule: uint32(w.label.Index), at: best.at, check: best.check, extra: w.extraBuffer})
 }
 
-func (r *Run) checkClaims(ctx context.Context) error {
-	claims, err := r.seal(claimStream)
+func (r *Run) checkNewIDs(ctx context.Context) error {
+	ids, err := r.seal(newIDStream)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (r *Run) checkClaims(ctx context.Context) error {
 		cursors[w] = make([]ledger.Cursor, len(r.labels))
 	}
 	return r.eachBucket(ctx, func(_ context.Context, w *worker, bucket int) error {
-		if claims.Empty(bucket) {
+		if ids.Empty(bucket) {
 			return nil
 		}
 		loaded := cursors[w]
@@ -44,22 +44,22 @@ func (r *Run) checkClaims(ctx context.Context) error {
 			}
 		}
 		var previousKey, previousValue []byte
-		err := claims.EachIn(bucket, func(claim *extsort.Record) error {
+		err := ids.EachIn(bucket, func(id *extsort.Record) error {
 			var it, previous item
-			it.decode(claim.Value)
-			key := model.DecodeKey(claim.Key)
-			if bytes.Equal(previousKey, claim.Key) {
+			it.decode(id.Value)
+			key := model.DecodeKey(id.Key)
+			if bytes.Equal(previousKey, id.Key) {
 				if previous.decode(previousValue); previous.check != it.check {
-					w.collision(key, w.describeClaim(key, &it), w.describeClaim(key, &previous))
+					w.collision(key, w.describeNewID(key, &it), w.describeNewID(key, &previous))
 				}
 				return nil
 			}
-			previousKey, previousValue = append(previousKey[:0], claim.Key...), append(previousValue[:0], claim.Value...)
+			previousKey, previousValue = append(previousKey[:0], id.Key...), append(previousValue[:0], id.Value...)
 			for i := range loaded {
-				entry := seek(&loaded[i], claim.Order, claim.Key)
+				entry := seek(&loaded[i], id.Order, id.Key)
 				if entry != nil && entry.State == ledger.Present && entry.Check != 0 && entry.Check != it.check &&
 					w.vertices.get(i, ledger.PlaceOf(key.Src)) < missing {
-					w.collision(key, w.describeClaim(key, &it), "the "+r.labels[i].Name+" that an earlier run loaded")
+					w.collision(key, w.describeNewID(key, &it), "the "+r.labels[i].Name+" that an earlier run loaded")
 				}
 			}
 			return nil
@@ -71,8 +71,8 @@ func (r *Run) checkClaims(ctx context.Context) error {
 	})
 }
 
-// describeClaim names the vertex of a claim, whose rule field holds its label.
-func (w *worker) describeClaim(key model.Key, it *item) string {
+// describeNewID names the vertex of a new id, whose rule field holds its label.
+func (w *worker) describeNewID(key model.Key, it *item) string {
 	return fmt.Sprintf("%s %s at %s", w.labels[it.rule].Name, w.name(key, it), w.Book.Place(it.at))
 }
 
@@ -98,4 +98,24 @@ func (w *worker) collision(key model.Key, one, other string) {
 	if w.outcome.Collisions++; w.outcome.Collision == "" || message < w.outcome.Collision {
 		w.outcome.Collision = message
 	}
+}
+
+// collides reports whether two different keys have the slot's id.
+func (w *worker) collides(s *slot) bool {
+	var first *item
+	for i := range s.items {
+		it := &s.items[i]
+		switch {
+		case it.check == 0 || it.kind == malformed:
+		case first != nil && it.check != first.check:
+			w.collision(s.key, w.describeItem(s.key, it), w.describeItem(s.key, first))
+			return true
+		case s.entry.Check != 0 && it.check != s.entry.Check && s.entry.State == ledger.Present:
+			w.collision(s.key, w.describeItem(s.key, it), "another key that an earlier run loaded")
+			return true
+		default:
+			first = it
+		}
+	}
+	return false
 }

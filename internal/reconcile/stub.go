@@ -1,0 +1,56 @@
+package reconcile
+
+import (
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/write"
+)
+
+// settleStub wants the first stub of a key.
+func (w *worker) settleStub(s *slot) {
+	it := s.find(stub)
+	if it == nil {
+		s.verdict = unwanted
+		return
+	}
+	w.window.addPart(s, part{item: it, rule: &w.rules[it.rule], values: it.row})
+	s.verdict, s.row, s.print = wanted, it.row, fingerprint(it.row, nil)
+}
+
+// decideStub plans a vertex that edges need, or whose delete waited to see if any do.
+func (w *worker) decideStub(s *slot) {
+	deleting := s.find(swept) != nil || s.find(remove) != nil
+	if s.verdict != wanted {
+		if s.exists && s.find(swept) != nil {
+			w.tally.Swept++
+		}
+		if deleting {
+			w.erase(s, write.DeleteVertices)
+		}
+		return
+	}
+
+	op := write.Op{Step: write.PutVertices, Mode: target.Create, Row: s.row, At: s.best().at}
+	after := ledger.Entry{State: ledger.Present, Check: s.best().check, Print: s.print}
+	w.noteNewID(s)
+	w.track(s, present)
+	switch {
+	case deleting && !s.same && (!s.seen || s.doubted() || !w.label.agrees(s.row, s.stored, true)):
+		// The record goes, and leaves the stub that a clean load would make.
+		op.Mode = target.Put
+		if s.exists && s.find(swept) != nil && !s.doubted() {
+			w.tally.Swept++
+		}
+	case s.exists && s.seen && w.label.agrees(s.row, s.stored, true):
+		w.tally.Unchanged++
+		w.record(s, after)
+		return
+	case s.exists:
+		w.tally.Unchanged++
+		s.entry.Unwanted = false
+		w.leave(s)
+		return
+	}
+	w.countWrite(s, &op)
+	w.schedule(s, &op, after)
+}
