@@ -5,6 +5,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/idemgraph/idemgraph/internal/identity"
+	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/nebulatest"
@@ -63,6 +65,20 @@ func TestEdgesBetweenNoVerticesAreFound(t *testing.T) {
 			t.Errorf("Empty gives %t, %v", empty, err)
 		}
 	}
+}
+
+func TestOneSpeltIDLeadsToItsSiblings(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	var edges []target.Change
+	for letter := 'A'; letter <= 'Z'; letter++ {
+		id, err := identity.NewNamespace("Airport", job.VIDHash, textIDs).AppendID(nil, fmt.Appendf(nil, "LK%c", letter))
+		must(t, err)
+		edges = append(edges, change(fmt.Sprintf("%s>%c", id, letter), null, null))
+	}
+	f.write(link, target.Insert, edges...)
+	f.tgt.listing.searchRows = spellingCost(len(edges)) * 5 / 4
+	f.holds(link, edges...)
 }
 
 func TestEdgesBetweenNoNumberedVerticesAreFound(t *testing.T) {

@@ -3,7 +3,9 @@ package nebula
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/idemgraph/idemgraph/internal/identity"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 )
@@ -12,12 +14,23 @@ import (
 // give it away. GO leads from any id to all that is connected with it. And
 // PROFILE counts the edges whose source lies in a range, so halving a range that
 // holds more edges than were visited spells out a source, a bit for each scan.
+// That is slow, so each id that comes to light is first used to guess others.
+
+// What the steps of a search cost, in rows that storaged reads.
+const (
+	// scanOverhead is the cost of a scan that finds nothing.
+	scanOverhead = 4000
+	// hopCost is that of the requests that go one edge further.
+	hopCost = 2000
+	// siblingsCost is that of trying the siblings of one id.
+	siblingsCost = 256
+)
 
 const (
 	// scansPerID is about what it takes to spell out a hashed id.
 	scansPerID = 64
-	// scanOverhead is the cost of a scan that finds nothing, in rows.
-	scanOverhead = 4000
+	// maxTried bounds the memory that siblings take.
+	maxTried = 1 << 14
 )
 
 // search is the part of a listing that finds the edges that MATCH drops.
@@ -26,32 +39,32 @@ type search struct {
 	// keysOnly is the label without its columns.
 	keysOnly *model.Label
 	// stored is how many edges the label has.
-	stored    int
-	scansLeft int
-	// reached holds the ids whose neighbours have been looked at.
+	stored int
+	// budget is the cost that the search may still have.
+	budget int
+	// reached holds the ids that are known to be an end of some edge.
 	reached map[string]struct{}
 }
 
-func (l *listing) affordableScans(stored int) int {
-	return l.listing.searchRows / (stored + scanOverhead)
-}
+// spellingCost is that of finding one source among stored edges.
+func spellingCost(stored int) int { return scansPerID * (stored + scanOverhead) }
 
-func (l *listing) searchable(stored int) bool { return l.affordableScans(stored) >= scansPerID }
+func (l *listing) searchable(stored int) bool { return spellingCost(stored) <= l.listing.searchRows }
 
 // search visits the rest of the label's stored edges.
 func (l *listing) search(ctx context.Context, stored int) error {
 	s := &search{
 		listing: l, keysOnly: &model.Label{Name: l.label.Name, Edge: true},
-		stored: stored, scansLeft: l.affordableScans(stored), reached: map[string]struct{}{},
+		stored: stored, budget: l.listing.searchRows, reached: map[string]struct{}{},
 	}
 	if !l.searchable(stored) {
 		return s.tooScattered()
 	}
 	known := make([]model.ID, 0, len(l.degrees))
 	for id := range l.degrees {
-		known = append(known, model.ID(id))
+		known = s.reach(known, model.ID(id))
 	}
-	if err := s.spread(ctx, known); err != nil {
+	if err := s.explore(ctx, known); err != nil {
 		return err
 	}
 	if err := s.narrow(ctx, everyID(l.ids), stored); err != nil {
@@ -59,6 +72,13 @@ func (l *listing) search(ctx context.Context, stored int) error {
 	}
 	if s.visited < stored {
 		return transient("%s changed while it was being listed", l.label.Name)
+	}
+	return nil
+}
+
+func (s *search) spend(cost int) error {
+	if s.budget -= cost; s.budget < 0 {
+		return s.tooScattered()
 	}
 	return nil
 }
@@ -74,7 +94,11 @@ func (s *search) narrow(ctx context.Context, r idRange, stored int) error {
 	if s.visitedIn(r) >= stored {
 		return nil
 	}
-	if err := s.guess(ctx, r.guesses()); err != nil {
+	sources, err := s.newSources(ctx, r.guesses())
+	if err != nil {
+		return err
+	}
+	if err := s.explore(ctx, sources); err != nil {
 		return err
 	}
 	lower, upper := r.split()
@@ -83,7 +107,6 @@ func (s *search) narrow(ctx context.Context, r idRange, stored int) error {
 	}
 	below := stored
 	if upper != nil {
-		var err error
 		if below, err = s.count(ctx, lower); err != nil {
 			return err
 		}
@@ -105,57 +128,78 @@ func (s *search) visitedIn(r idRange) (edges int) {
 
 // count has storaged count the edges whose source is in r.
 func (s *search) count(ctx context.Context, r idRange) (int, error) {
-	if s.scansLeft--; s.scansLeft < 0 {
-		return 0, s.tooScattered()
+	if err := s.spend(s.stored + scanOverhead); err != nil {
+		return 0, err
 	}
 	statement := fmt.Sprintf("%s WHERE %s WITH 1 AS one LIMIT %d RETURN count(one)", s.matchEdges(target.Out), r.condition("e.`_src`"), s.stored)
 	found, err := s.profile(ctx, statement, nil)
 	return found.scanned, err
 }
 
-// guess spreads from those of ids that prove to be sources.
-func (s *search) guess(ctx context.Context, ids []model.ID) error {
-	var hits []model.ID
-	err := s.edgesAt(ctx, s.keysOnly, ids, target.Out, func(key model.Key, _ model.Row) error {
-		hits = s.reach(hits, key.Src)
+// newSources returns those of the guesses that have edges and were not reached before.
+func (s *search) newSources(ctx context.Context, guesses []model.ID) (sources []model.ID, err error) {
+	err = s.edgesAt(ctx, s.keysOnly, without(guesses, s.hasReached), target.Out, func(key model.Key, _ model.Row) error {
+		sources = s.reach(sources, key.Src)
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return s.spread(ctx, hits)
+	return sources, err
 }
 
-// spread visits every edge that is connected with one of ids.
-func (s *search) spread(ctx context.Context, ids []model.ID) error {
-	for len(ids) > 0 && s.visited < s.stored {
-		var unread, next []model.ID
-		for _, id := range ids {
-			s.reached[string(id)] = struct{}{}
-			if s.degrees[string(id)] == 0 {
-				unread = append(unread, id)
-			}
-		}
-		if err := s.readFrom(ctx, unread); err != nil {
+// explore spreads from ids, and then from the siblings of what it has reached:
+// keys mostly come in families, such as numbers or codes.
+func (s *search) explore(ctx context.Context, ids []model.ID) error {
+	// Guessing may cost as much as the spelling of one id, which is what it can save.
+	mostTried := min(spellingCost(s.stored)/siblingsCost, maxTried)
+	for len(ids) > 0 {
+		reached, err := s.spread(ctx, ids)
+		if err != nil || s.visited >= s.stored {
 			return err
 		}
-		for _, side := range []target.Side{target.Out, target.In} {
-			err := s.edgesAt(ctx, s.keysOnly, ids, side, func(key model.Key, _ model.Row) error {
-				next = s.reach(s.reach(next, key.Src), key.Dst)
-				return nil
-			})
-			if err != nil {
-				return err
-			}
+		var siblings []model.ID
+		for _, id := range reached[:min(len(reached), mostTried)] {
+			siblings = append(siblings, identity.Siblings(s.ids, id)...)
 		}
-		ids = next
+		slices.SortFunc(siblings, slices.Compare)
+		if ids, err = s.newSources(ctx, slices.CompactFunc(siblings, slices.Equal)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
+// spread visits every edge that is connected with one of ids. It returns them
+// with the ids that it has reached from them.
+func (s *search) spread(ctx context.Context, ids []model.ID) ([]model.ID, error) {
+	for done := 0; done < len(ids) && s.visited < s.stored; {
+		if err := s.spend(hopCost); err != nil {
+			return nil, err
+		}
+		front := ids[done:]
+		done = len(ids)
+		if err := s.readFrom(ctx, without(front, func(id model.ID) bool { return s.degrees[string(id)] > 0 })); err != nil {
+			return nil, err
+		}
+		for _, side := range []target.Side{target.Out, target.In} {
+			err := s.edgesAt(ctx, s.keysOnly, front, side, func(key model.Key, _ model.Row) error {
+				ids = s.reach(s.reach(ids, key.Src), key.Dst)
+				return nil
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return ids, nil
+}
+
+func (s *search) hasReached(id model.ID) bool {
+	_, ok := s.reached[string(id)]
+	return ok
+}
+
 // reach appends id to ids unless it has been reached before.
 func (s *search) reach(ids []model.ID, id model.ID) []model.ID {
-	if _, before := s.reached[string(id)]; before {
+	if s.hasReached(id) {
 		return ids
 	}
 	s.reached[string(id)] = struct{}{}
