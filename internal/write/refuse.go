@@ -22,7 +22,8 @@ func (s *sender) refuse(b *batch, cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !b.Label.Edge {
-		s.refusedVertex[string(key.Src)] = b.notes[0].flags&newFlag != 0
+		s.refusedRecords[at] = true
+		s.noteAbsent(b, 0)
 	}
 	s.dropped = true
 	if s.refusals++; s.refusals > max(maxRefusals, s.Sent+s.stagedRows) {
@@ -31,24 +32,28 @@ func (s *sender) refuse(b *batch, cause error) error {
 	return nil
 }
 
-// dropLoose takes out of a batch what a refused vertex owns, and the edges that need
-// one which was new.
-func (s *sender) dropLoose(b *batch, step Step) {
+// noteAbsent remembers a change that is not written, if it was to make a vertex.
+func (s *sender) noteAbsent(b *batch, i int) {
+	if !b.Label.Edge && b.notes[i].flags&newFlag != 0 {
+		s.absent[string(b.Changes[i].Key.Src)] = true
+	}
+}
+
+// dropLoose takes out of a batch what the record of a refused vertex owns, and the
+// edges that need a vertex which is not made.
+func (s *sender) dropLoose(b *batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.refusedVertex) == 0 {
+	if len(s.refusedRecords) == 0 {
 		return
 	}
 	kept := 0
 	for i, change := range b.Changes {
 		n, reason := b.notes[i], ""
-		noSource, ownerRefused := s.refusedVertex[string(change.Key.Src)]
 		switch {
-		case n.flags&ownedFlag != 0 && ownerRefused:
-			if step == PutOwningEdges {
-				s.refusedVertex[string(change.Key.Dst)] = true
-			}
-		case n.flags&strictFlag != 0 && (noSource || s.refusedVertex[string(change.Key.Dst)]):
+		case n.flags&ownedFlag != 0 && s.refusedRecords[n.at]:
+			s.noteAbsent(b, i)
+		case n.flags&strictFlag != 0 && (s.absent[string(change.Key.Src)] || s.absent[string(change.Key.Dst)]):
 			reason = b.Label.Name + " is dangling: the target refused one of its ends"
 		default:
 			b.Changes[kept], b.notes[kept] = change, n

@@ -63,8 +63,9 @@ type sender struct {
 	stagedRows int64
 	refusals   int64
 	dropped    bool
-	// refusedVertex says of each refused vertex whether it was new.
-	refusedVertex  map[string]bool
+	// absent has the ids of the vertices that refusals have left unmade.
+	absent         map[string]bool
+	refusedRecords map[account.Position]bool
 	checkpointing  bool
 	nextCheckpoint time.Time
 }
@@ -75,7 +76,8 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(Grace, abandon) })()
 
-	s := &sender{Config: config, plan: p, inFlight: inFlight, spare: make(chan *batch, p.traits.Workers+2), refusedVertex: map[string]bool{}}
+	s := &sender{Config: config, plan: p, inFlight: inFlight, spare: make(chan *batch, p.traits.Workers+2)}
+	s.absent, s.refusedRecords = map[string]bool{}, map[account.Position]bool{}
 	if config.Rate == 0 {
 		// A flush would send in a burst what the rate had spread out.
 		s.stager, _ = config.Target.(target.Stager)
@@ -115,7 +117,7 @@ func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 	for range s.plan.traits.Workers {
 		group.Go(func() error {
 			for b := range batches {
-				if err := s.sendBatch(ctx, b, phase.step); err != nil {
+				if err := s.sendBatch(ctx, b); err != nil {
 					return err
 				}
 				s.recycle(b)
@@ -126,7 +128,7 @@ func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 	return group.Wait()
 }
 
-func (s *sender) sendBatch(ctx context.Context, b *batch, step Step) error {
+func (s *sender) sendBatch(ctx context.Context, b *batch) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -135,7 +137,7 @@ func (s *sender) sendBatch(ctx context.Context, b *batch, step Step) error {
 			return err
 		}
 	}
-	if s.dropLoose(b, step); len(b.Changes) > 0 {
+	if s.dropLoose(b); len(b.Changes) > 0 {
 		if err := s.narrow(ctx, b); err != nil {
 			return err
 		}
