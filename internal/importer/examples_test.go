@@ -1,7 +1,6 @@
 package importer_test
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,8 +17,8 @@ import (
 var (
 	// outside has nebula-importer's examples, and the graphs that it makes of them.
 	outside = filepath.Join("..", "..", "..", "shared", "importer")
-	// checkout has its source, with more configs.
-	checkout = cmp.Or(os.Getenv("NEBULA_IMPORTER_SOURCE"), "/opt/build/nebula-importer")
+	// checkout, if it is set, has its source, with more configs.
+	checkout = os.Getenv("NEBULA_IMPORTER_SOURCE")
 )
 
 func need(t *testing.T, folder string) {

@@ -64,8 +64,8 @@ type ownedFacts struct {
 // NewMapper returns a Mapper for one goroutine.
 func (p *Program) NewMapper() *Mapper {
 	return &Mapper{
-		program:   p,
-		bound:     binding{columns: make([]column, len(p.fields))},
+		program: p,
+		bound:   binding{columns: make([]column, len(p.fields))},
 		// Spare room keeps two mappers from writing to one cache line.
 		sightings: make([]sighting, len(p.fields), len(p.fields)+64),
 		facts:     make([]Fact, 0, 4),
