@@ -1,8 +1,8 @@
 package pulsar
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -70,7 +70,7 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 			c.reached[m.Partition] = m.Next.Compare(c.ends[m.Partition]) > 0
 		}
 	}
-	slices.SortStableFunc(d.Messages, func(a, b stream.Message) int { return cmp.Compare(a.Partition, b.Partition) })
+	d.Messages = byPartition(d.Messages)
 
 	if len(d.Messages) > 0 {
 		c.silent = 0
@@ -81,6 +81,22 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 	}
 	d.Drained = c.drained()
 	return d, ctx.Err()
+}
+
+// byPartition puts each partition's messages together, in their order. A stable
+// sort would move each of them many times.
+func byPartition(messages []stream.Message) []stream.Message {
+	positions := map[int32][]int{}
+	for i := range messages {
+		positions[messages[i].Partition] = append(positions[messages[i].Partition], i)
+	}
+	grouped := make([]stream.Message, 0, len(messages))
+	for _, partition := range slices.Sorted(maps.Keys(positions)) {
+		for _, i := range positions[partition] {
+			grouped = append(grouped, messages[i])
+		}
+	}
+	return grouped
 }
 
 // confirmQuiet takes the silence for the end if the broker answers at once. An
