@@ -18,7 +18,7 @@ func (t *Target) Arrivals(ctx context.Context, label *model.Label, visit target.
 	if slices, err := l.planSlices(ctx); err != nil || len(slices) > 1 {
 		return false, err
 	}
-	ceiling := 2 * l.listing.sliceEdges
+	ceiling := 2 * l.limits.sliceEdges
 	var destinations []model.ID
 	statement := fmt.Sprintf("%s WITH dst(e) AS destination LIMIT %d RETURN DISTINCT destination", l.matchEdges(target.In), ceiling)
 	found, err := l.profile(ctx, statement, func(row []model.Value) error {

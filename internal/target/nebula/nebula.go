@@ -25,7 +25,7 @@ type Target struct {
 	storageHosts atomic.Int64
 	// maxRequest is the longest request that graphd is believed to take.
 	maxRequest atomic.Int64
-	listing    listingLimits
+	limits     listingLimits
 }
 
 var (
@@ -50,7 +50,7 @@ func Open(ctx context.Context, config Config) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{config: config, pool: newPool(config, tlsConfig), listing: defaultListing}
+	t := &Target{config: config, pool: newPool(config, tlsConfig), limits: defaultListing}
 	t.maxRequest.Store(defaultMaxRequest)
 	first, err := t.pool.take(ctx, anyHost)
 	if err != nil {

@@ -89,7 +89,7 @@ func (l *listing) matchVertices() string {
 
 func (l *listing) vertices(ctx context.Context) error {
 	match := l.matchVertices()
-	if _, err := l.measure(ctx, match, l.listing.vertices, l.listing.vertices); err != nil {
+	if _, err := l.measure(ctx, match, l.limits.vertices, l.limits.vertices); err != nil {
 		return err
 	}
 	keys := make([]model.Key, 0, target.ReadKeys)
@@ -98,9 +98,9 @@ func (l *listing) vertices(ctx context.Context) error {
 		return l.Get(ctx, l.label, keys, l.visit)
 	}
 	listed := 0
-	_, err := l.profile(ctx, fmt.Sprintf("%s RETURN id(v) LIMIT %d", match, l.listing.vertices+1), func(row []model.Value) error {
-		if listed++; listed > l.listing.vertices {
-			return l.tooLarge(l.listing.vertices)
+	_, err := l.profile(ctx, fmt.Sprintf("%s RETURN id(v) LIMIT %d", match, l.limits.vertices+1), func(row []model.Value) error {
+		if listed++; listed > l.limits.vertices {
+			return l.tooLarge(l.limits.vertices)
 		}
 		if keys = append(keys, model.Key{Src: storedID(nil, l.ids, row[0])}); len(keys) == cap(keys) {
 			return read()

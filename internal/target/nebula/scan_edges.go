@@ -40,8 +40,8 @@ func (l *listing) edges(ctx context.Context) error {
 		if pending = pending[1:]; tooMany {
 			pending = append(halves(next), pending...)
 		}
-		if stored += found.scanned; stored > l.listing.edges || next.mask >= maxSlices {
-			return l.tooLarge(l.listing.edges)
+		if stored += found.scanned; stored > l.limits.edges || next.mask >= maxSlices {
+			return l.tooLarge(l.limits.edges)
 		}
 		dropped = dropped || found.kept < found.scanned
 		if !l.searchable(stored) {
@@ -67,10 +67,10 @@ func (l *listing) matchEdges(side target.Side) string {
 // storaged reads all of it.
 func (l *listing) planSlices(ctx context.Context) ([]slice, error) {
 	sample := fmt.Sprintf("%s WHERE bit_and(hash(toString(e.`_src`)+toString(e.`_dst`)+toString(e.`_rank`)),%d)==0",
-		l.matchEdges(target.Out), l.listing.sample-1)
-	sampled, err := l.measure(ctx, sample, l.listing.edges/l.listing.sample, l.listing.edges)
+		l.matchEdges(target.Out), l.limits.sample-1)
+	sampled, err := l.measure(ctx, sample, l.limits.edges/l.limits.sample, l.limits.edges)
 	plan := []slice{{}}
-	for len(plan)*l.listing.sliceEdges < sampled*l.listing.sample {
+	for len(plan)*l.limits.sliceEdges < sampled*l.limits.sample {
 		plan = halves(plan...)
 	}
 	return plan, err
@@ -78,7 +78,7 @@ func (l *listing) planSlices(ctx context.Context) ([]slice, error) {
 
 // readSlice visits the edges of a slice, or none of them if they are too many.
 func (l *listing) readSlice(ctx context.Context, s slice) (found profile, tooMany bool, err error) {
-	ceiling := 2 * l.listing.sliceEdges
+	ceiling := 2 * l.limits.sliceEdges
 	sources, found, err := l.findSources(ctx, s, target.Out, ceiling)
 	if err != nil || found.scanned >= ceiling {
 		return profile{}, err == nil, err

@@ -27,11 +27,11 @@ func TestListingIsCutIntoSlicesAndBounded(t *testing.T) {
 
 	// The second sample is so thin that it finds nothing, and slices have to be halved.
 	for _, sample := range []int{4, 1 << 30} {
-		f.tgt.listing = listingLimits{vertices: 200, edges: 1000, sliceEdges: 40, sample: sample}
+		f.tgt.limits = listingLimits{vertices: 200, edges: 1000, sliceEdges: 40, sample: sample}
 		f.holds(thing, vertices...)
 		f.holds(link, edges...)
 
-		f.tgt.listing = listingLimits{vertices: 199, edges: 599, sliceEdges: 40, sample: sample}
+		f.tgt.limits = listingLimits{vertices: 199, edges: 599, sliceEdges: 40, sample: sample}
 		_, err := f.scan(thing)
 		wantRefusal(t, err, "199", "--via storage")
 		_, err = f.scan(link)
@@ -58,7 +58,7 @@ func TestEdgesBetweenNoVerticesAreFound(t *testing.T) {
 	f.holds(link, edges...)
 
 	for _, scans := range []int{scansPerID - 1, 2 * scansPerID} {
-		f.tgt.listing.searchRows = scans * (len(edges) + scanOverhead)
+		f.tgt.limits.searchRows = scans * (len(edges) + scanOverhead)
 		_, err := f.scan(link)
 		wantRefusal(t, err, "neither of whose ends is a vertex", "--via storage")
 		if empty, err := f.tgt.Empty(t.Context(), link); empty || err != nil {
@@ -77,7 +77,7 @@ func TestOneSpeltIDLeadsToItsSiblings(t *testing.T) {
 		edges = append(edges, change(fmt.Sprintf("%s>%c", id, letter), null, null))
 	}
 	f.write(link, target.Insert, edges...)
-	f.tgt.listing.searchRows = spellingCost(len(edges)) * 5 / 4
+	f.tgt.limits.searchRows = spellingCost(len(edges)) * 5 / 4
 	f.holds(link, edges...)
 }
 

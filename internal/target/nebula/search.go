@@ -38,10 +38,10 @@ type search struct {
 	*listing
 	// keysOnly is the label without its columns.
 	keysOnly *model.Label
-	// stored is how many edges the label has.
-	stored int
-	// budget is the cost that the search may still have.
-	budget int
+	// stored is how many edges the label has, and listed how many needed no search.
+	stored, listed int
+	// spent is what the search has cost so far.
+	spent int
 	// reached holds the ids that are known to be an end of some edge.
 	reached map[string]struct{}
 }
@@ -49,13 +49,13 @@ type search struct {
 // spellingCost is that of finding one source among stored edges.
 func spellingCost(stored int) int { return scansPerID * (stored + scanOverhead) }
 
-func (l *listing) searchable(stored int) bool { return spellingCost(stored) <= l.listing.searchRows }
+func (l *listing) searchable(stored int) bool { return spellingCost(stored) <= l.limits.searchRows }
 
 // search visits the rest of the label's stored edges.
 func (l *listing) search(ctx context.Context, stored int) error {
 	s := &search{
 		listing: l, keysOnly: &model.Label{Name: l.label.Name, Edge: true},
-		stored: stored, budget: l.listing.searchRows, reached: map[string]struct{}{},
+		stored: stored, listed: l.visited, reached: map[string]struct{}{},
 	}
 	if !l.searchable(stored) {
 		return s.tooScattered()
@@ -76,8 +76,15 @@ func (l *listing) search(ctx context.Context, stored int) error {
 	return nil
 }
 
+// spend refuses a search that is over its limit, or that after a fair start is
+// on course for many times that.
 func (s *search) spend(cost int) error {
-	if s.budget -= cost; s.budget < 0 {
+	const margin = 8
+	s.spent += cost
+	limit := s.limits.searchRows
+	started := s.spent > max(limit/margin, 3*spellingCost(s.stored))
+	projected := s.spent / (s.visited - s.listed + 1) * (s.stored - s.visited)
+	if s.spent > limit || started && projected > margin*limit {
 		return s.tooScattered()
 	}
 	return nil
@@ -105,16 +112,27 @@ func (s *search) narrow(ctx context.Context, r idRange, stored int) error {
 	if lower == nil || s.visitedIn(r) >= stored {
 		return nil
 	}
-	below := stored
-	if upper != nil {
-		if below, err = s.count(ctx, lower); err != nil {
+	if upper == nil {
+		return s.narrow(ctx, lower, stored)
+	}
+	below, err := s.count(ctx, lower)
+	if err != nil {
+		return err
+	}
+	// The part that lacks more goes first, so that large groups are found early.
+	parts := []struct {
+		idRange
+		stored int
+	}{{lower, below}, {upper, stored - below}}
+	if below-s.visitedIn(lower) < stored-below-s.visitedIn(upper) {
+		slices.Reverse(parts)
+	}
+	for _, part := range parts {
+		if err := s.narrow(ctx, part.idRange, part.stored); err != nil {
 			return err
 		}
 	}
-	if err := s.narrow(ctx, lower, below); err != nil || upper == nil {
-		return err
-	}
-	return s.narrow(ctx, upper, stored-below)
+	return nil
 }
 
 func (s *search) visitedIn(r idRange) (edges int) {
