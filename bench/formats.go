@@ -70,10 +70,10 @@ func jsonFiles(extension, start, between, end string) func(workload.Spec, string
 			err = errors.Join(err, workload.WriteFile(filepath.Join(dir, table+extension), func(out *bufio.Writer) {
 				before := start
 				for _, object := range messages(spec, table) {
-					fmt.Fprintf(out, "%s%s", before, object)
+					_, _ = fmt.Fprintf(out, "%s%s", before, object)
 					before = between
 				}
-				fmt.Fprint(out, end)
+				_, _ = fmt.Fprint(out, end)
 			}))
 		}
 		return err

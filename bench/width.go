@@ -60,7 +60,7 @@ func people(name string, every int, header string, write func(*bufio.Writer, wor
 	return input{name, func(spec workload.Spec, dir string) error {
 		spec.People = max(1, spec.People/every)
 		return workload.WriteFile(filepath.Join(dir, "people.csv"), func(out *bufio.Writer) {
-			fmt.Fprintln(out, header)
+			_, _ = fmt.Fprintln(out, header)
 			for p := range spec.EachPerson {
 				write(out, p)
 			}
@@ -87,20 +87,20 @@ func wideJob() string {
 var (
 	// wide and long have about as many bytes as flat.
 	wide = people("wide", 12, "id"+repeated(",name#,age#,email#,joined#"), func(out *bufio.Writer, p workload.Person) {
-		fmt.Fprint(out, p.ID)
+		_, _ = fmt.Fprint(out, p.ID)
 		for i := range wideGroups {
-			fmt.Fprintf(out, ",%s,%d,%s,%s", p.Name, p.Age+i, p.Email, p.Joined.AddDate(0, 0, i).Format(time.DateTime))
+			_, _ = fmt.Fprintf(out, ",%s,%d,%s,%s", p.Name, p.Age+i, p.Email, p.Joined.AddDate(0, 0, i).Format(time.DateTime))
 		}
-		fmt.Fprintln(out)
+		_, _ = fmt.Fprintln(out)
 	})
 	long = people("long", 80, "id,body", func(out *bufio.Writer, p workload.Person) {
 		line := fmt.Sprintf("%s wrote, from %s: \"\"See you on %s.\"\"\n", p.Name, p.Email, p.Joined.Weekday())
-		fmt.Fprintf(out, "%s,\"%s\"\n", p.ID, strings.Repeat(line, 20_000/len(line)))
+		_, _ = fmt.Fprintf(out, "%s,\"%s\"\n", p.ID, strings.Repeat(line, 20_000/len(line)))
 	})
 	// versions has as many rows as flat.
 	versions = people("versions", 10, "id,name,version", func(out *bufio.Writer, p workload.Person) {
 		for i := range 50 {
-			fmt.Fprintf(out, "%s,%s %d,%d\n", p.ID, p.Name, i, (p.Age+7*i)%50)
+			_, _ = fmt.Fprintf(out, "%s,%s %d,%d\n", p.ID, p.Name, i, (p.Age+7*i)%50)
 		}
 	})
 	hundredRows = input{"hundred", func(spec workload.Spec, dir string) error {
