@@ -9,6 +9,12 @@ linters:
     - nolintlint
     - unconvert
     - wastedassign
+  exclusions:
+    rules:
+      # A bufio.Writer keeps its first error for Flush.
+      - path: ^(bench|internal/workload)/
+        linters: [errcheck]
+        source: fmt\.Fprint(f|ln)?\(out\b
   settings:
     nolintlint:
       require-explanation: true

@@ -54,7 +54,7 @@ func (r *run) reportRefused(l *mapping.Label, isNew bool) {
 		undone = report.Elements{Created: -1}
 	}
 	r.report.Elements.Add(undone)
-	r.report.Labels[l.Name].Elements.Add(undone)
+	r.report.Labels[l.Name].Add(undone)
 	r.report.Labels[l.Name].Rejected++
 }
 

@@ -89,7 +89,8 @@ func (w *worker) changes(s *slot, row model.Row, applied int, m manner) (changed
 		_, changed, err = w.label.mergeInto(s.parts, s.storedRow())
 		return changed, err
 	default:
-		return applied > 0 && !(s.seen && s.exists && w.label.agrees(row, s.stored, m.replace)), nil
+		there := s.seen && s.exists && w.label.agrees(row, s.stored, m.replace)
+		return applied > 0 && !there, nil
 	}
 }
 

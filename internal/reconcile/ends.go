@@ -143,7 +143,7 @@ func (w *worker) lookUpEnds(ctx context.Context, open []openEnd) error {
 		}
 	}
 
-	cache := &w.Run.ends
+	cache := &w.ends
 	cache.mu.Lock()
 	each(func(e openEnd, key endKey) {
 		if _, met := found[key]; !met {

@@ -40,7 +40,7 @@ type Tally struct {
 }
 
 func (t *Tally) add(other *Tally) {
-	t.Elements.Add(other.Elements)
+	t.Add(other.Elements)
 	for _, pair := range [...][2]*int64{
 		{&t.Read, &other.Read}, {&t.Rejected, &other.Rejected}, {&t.Duplicates, &other.Duplicates},
 		{&t.Revoked, &other.Revoked}, {&t.Ignored, &other.Ignored}, {&t.Conflicts, &other.Conflicts},
