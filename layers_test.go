@@ -13,8 +13,9 @@ const module = "github.com/idemgraph/idemgraph/internal/"
 var layers = [][]string{
 	{"model"},
 	{"value", "extsort", "report", "suggest"},
-	{"job", "source", "target"},
+	{"job", "source"},
 	{"identity", "expression"},
+	{"target"},
 	// Curiosity cannot describe its schemas, so its driver compiles the job.
 	{"mapping", "account", "ledger", "marker", "target/curiosity", "target/open"},
 	{"reconcile", "write", "dump"},

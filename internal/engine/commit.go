@@ -16,6 +16,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/marker"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/reconcile"
 	"github.com/idemgraph/idemgraph/internal/report"
@@ -154,15 +155,25 @@ func (r *run) updateClaims() {
 		if l.Written && r.firstRun(l) && !r.standing[i].Empty && r.outcome.Labels[i].Named == 0 {
 			r.marks.claims[l.Name].Recipes = nil
 		}
-		if strays := r.outcome.Labels[i].Strays; len(strays) > 0 && r.Remember == Ledger {
-			slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
-			r.marks.claims[l.Name].Strays = strays[:min(len(strays), reconcile.MaxStrays)]
-		}
+	}
+	if r.marks.until >= r.started.Unix() {
+		r.addStrays(r.marks.claims)
 	}
 	for _, rule := range r.program.Rules {
 		// A hold keeps the rows of a file that is gone, so it keeps the count too.
 		if rule.Mirror != mapping.NoMirror && r.topLabel(rule) == rule.Label && r.standing[rule.Label.Index].Hold == reconcile.NoHold {
 			r.marks.claims[rule.Label.Name].Files = len(r.inputs[rule.Source].files)
+		}
+	}
+}
+
+// addStrays has later runs make sure that the children which this one deletes are gone.
+func (r *run) addStrays(claims map[string]*marker.Claim) {
+	for i, l := range r.program.Labels {
+		if strays, claim := r.outcome.Labels[i].Strays, claims[l.Name]; len(strays) > 0 && claim != nil {
+			strays = slices.Concat(claim.Strays, strays)
+			slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
+			claim.Strays = strays[:min(len(strays), reconcile.MaxStrays)]
 		}
 	}
 }

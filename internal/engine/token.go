@@ -67,6 +67,7 @@ func (r *run) spoilToken(ctx context.Context) error {
 	if current := jobs[r.Job.Name]; current != nil {
 		current.Run, current.Suspect = rand.Text(), true
 		current.Until = max(current.Until, m.own.Until)
+		r.addStrays(current.Labels)
 		return m.store.PutJob(ctx, current)
 	}
 	return nil

@@ -62,6 +62,14 @@ func (w *worker) decideEdge(s *slot) {
 		// Half of it is there, so it must be sent or deleted whatever is wanted.
 		s.entry.State, s.entry.WasAbsent, s.half = ledger.Doubt, true, true
 	}
+	halfDeleted := s.halfDeleted()
+	if halfDeleted {
+		s.verdict, s.parts = untouched, nil
+	}
+	if s.half && s.scope == nil && s.verdict == unmentioned && w.pass.depth > 0 && w.pass.depth == w.label.lastDepth() && !w.ownerMet(s) {
+		// No parent leads to this child any more.
+		s.scope = &scope{exact: true, owners: slices.DeleteFunc(slices.Clone(w.label.owners), func(owner *rule) bool { return owner.Depth != w.pass.depth-1 })}
+	}
 	// A link that dangles is one that its record does not have.
 	lostLink, applied := false, w.weigh(s)
 	if s.verdict == wanted && s.absent != [2]bool{} && (applied > 0 || s.exists) && !w.admitDangling(s) {
@@ -75,7 +83,8 @@ func (w *worker) decideEdge(s *slot) {
 	disowned := s.verdict == unmentioned && s.scope != nil && s.scope.exact
 	held := disowned && w.label.Hold != NoHold && slices.ContainsFunc(s.scope.owners, func(owner *rule) bool { return owner.Role == mapping.Edge })
 	gone := s.verdict != wanted && !lostLink && w.endIsGone(w.label, s.key)
-	written := true
+	// Unless a case says otherwise, it deletes whatever is known to be there.
+	written := s.exists || s.doubted()
 	switch {
 	case s.verdict == wanted:
 		step := write.PutEdges
@@ -83,6 +92,8 @@ func (w *worker) decideEdge(s *slot) {
 			step = write.PutOwningEdges
 		}
 		written = w.store(s, applied, step)
+	case halfDeleted:
+		w.erase(s, write.DeleteEdges)
 	case s.verdict == unwanted && applied > 0:
 		w.bury(s)
 		w.erase(s, write.DeleteEdges)
@@ -175,7 +186,7 @@ func (w *worker) sweepEdge(s *slot) (erased bool) {
 		}
 		w.erase(s, w.deleteStep())
 	}
-	return true
+	return s.exists || s.doubted()
 }
 
 // endIsGone reports whether the run deletes a vertex that takes the edge along.

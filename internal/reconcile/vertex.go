@@ -12,7 +12,9 @@ func (w *worker) decideVertex(s *slot) {
 	l := w.label
 	// Others may have added edges, which a record that changes must take over.
 	w.relist = w.pass.depth == 0 && s.exists && !s.same && s.verdict != untouched
-	if s.buried != nil && s.verdict == wanted && l.sweeps(w.pass.depth) && !s.revived() {
+	if s.halfDeleted() {
+		s.verdict, s.parts = unwanted, nil
+	} else if s.buried != nil && s.verdict == wanted && l.sweeps(w.pass.depth) && !s.revived() {
 		// To a mirror, a record that stays deleted is one that is not there.
 		w.tally.Ignored++
 		s.verdict, s.parts, s.items = unmentioned, nil, nil
@@ -116,7 +118,7 @@ func (w *worker) deleteVertex(s *slot) {
 	for _, rule := range w.passRules() {
 		w.own(rule, s.key.Src)
 	}
-	if w.pass.depth > 0 && w.Unsettled && len(w.tally.Strays) < MaxStrays {
+	if w.pass.depth > 0 && len(w.tally.Strays) < MaxStrays {
 		w.tally.Strays = append(w.tally.Strays, slices.Clone(s.key.Src))
 	}
 	takesEdges := s.exists || s.doubted()

@@ -61,6 +61,14 @@ func (s *slot) revived() bool {
 	})
 }
 
+// halfDeleted reports whether the stored row is one whose delete got no further
+// than its tombstone, and which the input does not bring back.
+func (s *slot) halfDeleted() bool {
+	return s.buried != nil && s.verdict == wanted && s.exists && !s.revived() && slices.ContainsFunc(s.parts, func(p part) bool {
+		return len(p.rule.Latest) > 0 && s.stored.At(p.rule.Latest[0]).Given()
+	})
+}
+
 func (r *rule) newerThan(row model.Row, version marker.Version) bool {
 	for _, column := range r.Latest {
 		if order := row.At(column).Compare(version[r.label.Columns[column].Name]); order != 0 {

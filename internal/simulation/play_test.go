@@ -40,9 +40,8 @@ type player struct {
 	worlds []world
 	// disturbed is true once any fault has struck the graph.
 	disturbed bool
-	// mustRepeat keeps the input as it is until a run has restored what a partition
-	// lost: a child that has lost its owning edge is found only by a mirror, or by
-	// a record that still has it.
+	// mustRepeat keeps the input as it is until a run has mended an overlap, or
+	// restored what a partition lost. Either can leave what no other input leads to.
 	mustRepeat bool
 	// loaded is the input of the last run, if that run was complete.
 	loaded []file
@@ -170,11 +169,14 @@ func (p *player) perhaps(worlds []world, in input) []world {
 	next := slices.Concat(worlds, p.after(worlds, in, true))
 	for _, before := range worlds {
 		for _, w := range p.after([]world{before}, in, false) {
-			next = append(next, w)
+			// Deletes come last, so the run may have done all but those.
+			written := before.clone()
+			maps.Copy(written.graph, w.graph)
+			next = append(next, w, written)
 			// A row that may not change decides what becomes of all that it owns, so
 			// it matters if it was written without them.
 			if s := &p.spec.Sources[docs]; s.Write == "create" || s.When || s.Latest {
-				next = append(next, before.withRows("Doc", w))
+				next = append(next, before.withRows("Doc", w), w.withRows("Doc", before))
 			}
 			// So it does for an edge, if only its ends were written.
 			if s := &p.spec.Sources[knows]; s.Write == "create" || s.When || s.Latest || s.merges() {
@@ -209,7 +211,7 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		return trouble
 	}
 
-	if s := &p.spec.Sources[docs]; c.tail != nil && s.Children && (s.Mirror == "" || s.Latest) {
+	if s := &p.spec.Sources[docs]; len(rivals) > 0 || c.tail != nil && s.Children && (s.Mirror == "" || s.Latest) {
 		p.mustRepeat = true
 	}
 	previous := p.loaded
