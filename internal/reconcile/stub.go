@@ -30,7 +30,7 @@ func (w *worker) decideStub(s *slot) {
 		return
 	}
 
-	op := write.Op{Step: write.PutVertices, Mode: target.Create, Row: s.row, At: s.best().at}
+	op := write.Op{Step: write.PutVertices, Mode: target.Create, Row: s.row, At: s.best().at, Stub: true}
 	after := ledger.Entry{State: ledger.Present, Check: s.best().check, Print: s.print}
 	w.noteNewID(s)
 	w.track(s, present)

@@ -59,7 +59,9 @@ type Op struct {
 	// New marks a row that does not exist yet. Strict marks an edge that may not be
 	// written without its ends, and Owned what may not be without its owner.
 	New, Strict, Owned bool
-	At                 account.Position
+	// Stub marks a vertex that is not its record's own.
+	Stub bool
+	At   account.Position
 }
 
 const (
@@ -157,6 +159,7 @@ const (
 	newFlag
 	strictFlag
 	ownedFlag
+	stubFlag
 )
 
 // Add copies an op into the plan.
@@ -166,7 +169,7 @@ func (a *Adder) Add(op *Op) {
 		a.writers[phase] = a.plan.phases[phase].ops.NewWriter()
 	}
 	var flags byte
-	for bit, set := range [...]bool{op.Leading, op.New, op.Strict, op.Owned} {
+	for bit, set := range [...]bool{op.Leading, op.New, op.Strict, op.Owned, op.Stub} {
 		if set {
 			flags |= 1 << bit
 		}

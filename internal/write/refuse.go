@@ -22,7 +22,7 @@ func (s *sender) refuse(b *batch, cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !b.Label.Edge {
-		s.refusedRecords[at] = true
+		s.refusedRecords[at] = s.refusedRecords[at] || b.notes[0].flags&stubFlag == 0
 		s.noteAbsent(b, 0)
 	}
 	s.dropped = true
