@@ -203,8 +203,8 @@ const tilesAcross = 16
 
 // place sorts ops by label and mode, then by partition and id, so that a batch
 // makes few raft logs and its keys lie close together. An edge is stored in two
-// partitions, so edges are sorted by both, in tiles of neighbouring pairs that
-// keep both sides in the server's cache.
+// partitions, so edges are sorted by both. Tiles of neighbouring pairs fill the
+// buckets evenly, however few partitions there are.
 func (p *Plan) place(op *Op) (bucket int, order uint64) {
 	key := model.DecodeKey(op.Key)
 	var head [8]byte
