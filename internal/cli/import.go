@@ -121,7 +121,10 @@ func (r *importRun) prepare(ctx context.Context, task *engine.Task) error {
 	if err != nil {
 		return err
 	}
-	task.Workers = cmp.Or(task.Workers, min(task.Target.Traits(schema.Space).Workers, r.config.Sessions()))
+	// Fewer requests in flight are made up for by larger ones.
+	traits := task.Target.Traits(schema.Space)
+	task.Workers = cmp.Or(task.Workers, min(traits.Workers, r.config.Sessions()))
+	task.BatchRows = cmp.Or(task.BatchRows, traits.BatchRows*max(traits.Workers/task.Workers, 1))
 	return importer.CheckSchema(task.Job, schema)
 }
 

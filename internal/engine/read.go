@@ -16,6 +16,13 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source"
 )
 
+const (
+	// chunksEach is how many chunks wait for each worker.
+	chunksEach = 2
+	// mappedBytes is the memory that a byte of a huge record takes while it is mapped.
+	mappedBytes = 14
+)
+
 // input is how the reading of one source went.
 type input struct {
 	source.Summary
@@ -66,7 +73,7 @@ func (r *run) read(ctx context.Context, merge *reconcile.Run) error {
 	r.inputs = make([]input, len(r.Sources))
 	collectors := merge.Collectors()
 	mappers := make([]*mapping.Mapper, len(collectors))
-	chunks := make(chan numbered, 2*len(collectors))
+	chunks := make(chan numbered, chunksEach*len(collectors))
 	var workers sync.WaitGroup
 	for i, collector := range collectors {
 		mappers[i] = r.program.NewMapper()
@@ -95,6 +102,7 @@ func (r *run) outlastsSources() bool {
 // feed reads the sources in order.
 func (r *run) feed(ctx context.Context, chunks chan<- numbered) error {
 	var done, total int64
+	largest := int64(2 * source.ChunkBytes)
 	for _, s := range r.Sources {
 		if sizer, ok := s.(source.Sizer); ok && r.OnProgress != nil {
 			total += sizer.Size(ctx)
@@ -110,6 +118,11 @@ func (r *run) feed(ctx context.Context, chunks chan<- numbered) error {
 			var number uint32
 			if number, ours = r.book.AddChunk(i, chunk); ours != nil {
 				return ours
+			}
+			if size := int64(len(chunk.Text)); size > largest {
+				// Every worker may have such a chunk in hand.
+				r.pool.Lend((size - largest) * mappedBytes * int64(cap(chunks)/chunksEach))
+				largest = size
 			}
 			done += int64(len(chunk.Text))
 			r.progress(report.Reading, done, total)

@@ -55,7 +55,7 @@ func (w *worker) mustRead(s *slot) bool {
 			return s.doubted() && l.Halves != CheckNone || unknown && (s.find(arriving) != nil || s.find(spared) == nil && s.verdict == untouched && w.losesEnds(l))
 		}
 		// The row stays, but its access may not, and edges may end at it.
-		return l.Public >= 0 && w.touchesAccess(s) || len(s.items) > 0 && (unknown || s.doubted())
+		return l.Public >= 0 && w.touchesAccess(s) || (len(s.items) > 0 || l.Hold != NoHold) && (unknown || s.doubted())
 	}
 }
 

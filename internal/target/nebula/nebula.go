@@ -76,9 +76,9 @@ func (t *Target) Traits(space model.Space) target.Traits {
 	return target.Traits{
 		Partitions: space.Partitions,
 		Partition:  func(id model.ID) int { return Partition(space, id) },
-		// The server's time for a row is least from about 2,000 to 4,000 rows, and
+		// The server's time for a row is least from about 2,000 to 8,000 rows, and
 		// four requests keep graphd and storaged both busy.
-		BatchRows:  2048,
+		BatchRows:  4096,
 		BatchBytes: 1 << 20,
 		Workers:    4 * len(t.config.Hosts),
 		// graphd waits a minute for storaged, which then still holds the request.
