@@ -61,6 +61,20 @@ func TestSortsWhateverTheBudget(t *testing.T) {
 	}
 }
 
+func TestLargeRecordsDoNotWaitInMemory(t *testing.T) {
+	pool := NewPool(t.TempDir(), 0)
+	w := pool.NewSorter().NewWriter()
+	for bucket := range 10 {
+		w.Add(bucket, 1, nil, make([]byte, 2*blockBytes))
+	}
+	if spilled := pool.Spilled(); spilled < 20*blockBytes {
+		t.Errorf("only %d bytes were spilled", spilled)
+	}
+	if err := pool.Close(); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestFlushReportsAFailedSpill(t *testing.T) {
 	w := NewPool(t.TempDir()+"/absent", 0).NewSorter().NewWriter()
 	w.Add(0, 1, []byte("key"), nil)

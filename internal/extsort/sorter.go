@@ -84,6 +84,10 @@ func (w *Writer) Add(bucket int, order uint64, key, value []byte) {
 		w.makeRoom(bucket, size)
 	}
 	w.open[bucket] = appendRecord(w.open[bucket], order, key, value)
+	if size > blockBytes {
+		// Only a sealed block counts against the budget.
+		w.seal(bucket)
+	}
 }
 
 func (w *Writer) makeRoom(bucket, size int) {
