@@ -16,12 +16,8 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source"
 )
 
-const (
-	// chunksEach is how many chunks wait for each worker.
-	chunksEach = 2
-	// mappedBytes is the memory that a byte of a huge record takes while it is mapped.
-	mappedBytes = 14
-)
+// mappedBytes is the memory that a byte of a huge record takes while it is mapped.
+const mappedBytes = 20
 
 // input is how the reading of one source went.
 type input struct {
@@ -73,7 +69,7 @@ func (r *run) read(ctx context.Context, merge *reconcile.Run) error {
 	r.inputs = make([]input, len(r.Sources))
 	collectors := merge.Collectors()
 	mappers := make([]*mapping.Mapper, len(collectors))
-	chunks := make(chan numbered, chunksEach*len(collectors))
+	chunks := make(chan numbered, len(collectors))
 	var workers sync.WaitGroup
 	for i, collector := range collectors {
 		mappers[i] = r.program.NewMapper()
@@ -121,7 +117,7 @@ func (r *run) feed(ctx context.Context, chunks chan<- numbered) error {
 			}
 			if size := int64(len(chunk.Text)); size > largest {
 				// Every worker may have such a chunk in hand.
-				r.pool.Lend((size - largest) * mappedBytes * int64(cap(chunks)/chunksEach))
+				r.pool.Lend((size - largest) * mappedBytes * int64(cap(chunks)))
 				largest = size
 			}
 			done += int64(len(chunk.Text))
