@@ -181,6 +181,9 @@ func (w *worker) bury(s *slot) {
 // leave keeps a slot's row as it is, and tells the ledger what was seen of it.
 func (w *worker) leave(s *slot) {
 	switch {
+	case s.entry.Unwanted && s.doubted() && w.label.stubbed && !w.pass.stubs:
+		// An edge may want it back as a stub.
+		w.emit(stubStream, w.label.Index, s.key, &item{kind: remove})
 	case s.entry.Unwanted && s.doubted():
 		s.exists = false
 		w.erase(s, w.deleteStep())

@@ -47,6 +47,13 @@ func (l *label) mergeInto(parts []part, stored model.Row) (change target.Change,
 			}
 		}
 	}
+	for column, v := range expect {
+		// If another writer deletes the row, the patch makes it anew. It must then
+		// have its version, or the next round would count its records again.
+		if after[column].Form == model.Unset && v.Given() {
+			after[column] = v
+		}
+	}
 	change = target.Change{Row: model.Row(nil).AppendAll(after), Expect: model.Row(nil).AppendAll(expect)}
 	return change, stored == nil || !l.agrees(change.Row, stored, false), nil
 }

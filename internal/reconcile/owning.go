@@ -30,7 +30,9 @@ func (w *worker) passOn(s *slot) {
 		case p.rule.top():
 			w.expand(p.rule, s.key.Src, decodeBundle(p.extra), w.accessOf(s, p), p.at)
 		}
-		w.aliases.add(decodeBundle(p.extra).aliases, s.key.Src)
+		if p.fate != buried || s.exists && s.revived() {
+			w.aliases.add(decodeBundle(p.extra).aliases, s.key.Src)
+		}
 	}
 	for i := range s.items {
 		it := &s.items[i]

@@ -214,6 +214,8 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	if s := &p.spec.Sources[docs]; len(rivals) > 0 || c.tail != nil && s.Children && (s.Mirror == "" || s.Latest) {
 		p.mustRepeat = true
 	}
+	// A revocation that lands late can bring back a row that the same run deletes.
+	racing = racing || p.spec.Sources[docs].Public && slices.ContainsFunc(s.Faults, func(f fault) bool { return f.Kind == "unanswered" })
 	previous := p.loaded
 	p.loaded, p.disturbed = nil, p.disturbed || len(c.struck) > 0
 	stopped := errors.Is(err, model.ErrRefused)
