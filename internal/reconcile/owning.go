@@ -25,6 +25,9 @@ func (w *worker) passOn(s *slot) {
 				w.restrain(rule, s.key.Src, w.restraintOfKept(s, p))
 			}
 			return
+		case p.fate == buried && !s.exists:
+			// A record that stays deleted owns nothing.
+			w.own(p.rule, s.key.Src)
 		case !p.applied():
 			w.restrain(p.rule, s.key.Src, w.restraintOfKept(s, p))
 		case p.rule.top():

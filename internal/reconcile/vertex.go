@@ -65,7 +65,7 @@ func (w *worker) decideAbsent(s *slot) bool {
 	if l.Hold == HoldAll && !filteredOut {
 		w.holdBack(s)
 		w.leave(s)
-		w.track(s, present)
+		w.trackKept(s)
 		return true
 	}
 	if l.Public >= 0 && (l.Hold == NoHold || !filteredOut || !w.stayPublic(s)) {
@@ -80,12 +80,16 @@ func (w *worker) decideAbsent(s *slot) bool {
 	for _, rule := range w.passRules() {
 		w.restrain(rule, s.key.Src, w.sharedAccess(s, rule.class))
 	}
+	w.trackKept(s)
+	return true
+}
+
+func (w *worker) trackKept(s *slot) {
 	if s.exists {
 		w.track(s, present)
 	} else {
 		w.track(s, missing)
 	}
-	return true
 }
 
 func (w *worker) holdBack(s *slot) {
