@@ -72,7 +72,8 @@ func newFixture(t *testing.T, cluster *nebulatest.Cluster) fixture {
 	t.Helper()
 	space := cluster.AbsentSpace(t)
 	f := fixture{t, open(t, space.URL), space}
-	must(t, f.tgt.Prepare(t.Context(), textIDs, []*model.Label{thing, link}))
+	// A new cluster's first request to storaged can time out, as the engine expects.
+	must(t, target.WithRetry(f.tgt, target.Retry{}).Prepare(t.Context(), textIDs, []*model.Label{thing, link}))
 	return f
 }
 
