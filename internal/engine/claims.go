@@ -55,7 +55,7 @@ func (r *run) claims() map[string]*marker.Claim {
 		c := claim(rule.Label)
 		c.Recipes, c.Writes = append(c.Recipes, rule.Recipe), union(c.Writes, rule.Namespace)
 		c.Tombstones = c.Tombstones || buries(rule)
-		switch top := rule.Role == mapping.Vertex || rule.Role == mapping.Edge; {
+		switch top := rule.Top(); {
 		case top && rule.Mirror == mapping.MirrorAll:
 			c.Mirror = true
 		case !top || rule.Mirror == mapping.MirrorFrom:

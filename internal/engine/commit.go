@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -180,7 +179,6 @@ func (r *run) addStrays(claims map[string]*marker.Claim) {
 
 func (r *run) finishRekey() {
 	m := &r.marks
-	m.own.Labels = maps.Clone(m.claims)
 	for _, l := range r.program.Labels {
 		if m.rekeyed[l.Name] && r.outcome.Labels[l.Index].Held == 0 {
 			m.own.Labels[l.Name].Rekeying = false

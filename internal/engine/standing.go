@@ -57,7 +57,7 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 // sweeps reports whether rows that no record accounts for are to be deleted.
 func (r *run) sweeps(l *mapping.Label) bool {
 	rules := r.rulesOf(l)
-	owned := len(rules) > 0 && !slices.ContainsFunc(rules, func(rule *mapping.Rule) bool { return rule.Role == mapping.Vertex || rule.Role == mapping.Edge })
+	owned := len(rules) > 0 && !slices.ContainsFunc(rules, (*mapping.Rule).Top)
 	if !owned {
 		return r.marks.claims[l.Name] != nil && r.marks.claims[l.Name].Mirror || r.marks.rekeyed[l.Name]
 	}

@@ -183,6 +183,9 @@ type Rule struct {
 	Access bool
 }
 
+// Top reports whether the rule stands at the top of a source, and is not owned.
+func (r *Rule) Top() bool { return r.Role == Vertex || r.Role == Edge }
+
 // End is one end of an edge.
 type End struct {
 	// Tags are those that the vertex may have: one, or several with By. For an

@@ -64,7 +64,7 @@ func (w *worker) sharedAccess(s *slot, class int) restraint {
 // settlePublic takes `public` from a winner that accessOf does not leave it.
 func (w *worker) settlePublic(s *slot) {
 	for i := range s.parts {
-		if p := &s.parts[i]; p.rule.Access && p.rule.top() && !w.accessOf(s, p).public {
+		if p := &s.parts[i]; p.rule.Access && p.rule.Top() && !w.accessOf(s, p).public {
 			p.values = w.label.private(p.values)
 		}
 	}

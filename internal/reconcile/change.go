@@ -59,7 +59,7 @@ func (w *worker) store(s *slot, applied int, step write.Step) (sent bool) {
 		if op.Mode = w.mode(s, op.Row, m); op.Mode == write.Merge {
 			op.Row = encodeParts(s.parts)
 		}
-		op.Owned = !best.rule.top()
+		op.Owned = !best.rule.Top()
 		op.Strict = w.label.Edge && (best.rule.Dangling == mapping.RejectDangling || best.rule.Dangling == mapping.StubDangling)
 		w.countWrite(s, &op)
 		w.schedule(s, &op, after)
@@ -144,7 +144,7 @@ func (s *slot) blanks(column int) bool {
 
 // erase plans the delete of a slot's row, if there may be one.
 func (w *worker) erase(s *slot, step write.Step) {
-	if !s.exists && !s.doubted() {
+	if !s.mayExist() {
 		w.leave(s)
 		return
 	}

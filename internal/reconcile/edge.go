@@ -73,7 +73,7 @@ func (w *worker) decideEdge(s *slot) {
 	// A link that dangles is one that its record does not have.
 	lostLink, applied := false, w.weigh(s)
 	if s.verdict == wanted && s.absent != [2]bool{} && (applied > 0 || s.exists) && !w.admitDangling(s) {
-		lostLink = !s.best().rule.top()
+		lostLink = !s.best().rule.Top()
 		s.verdict, s.parts = untouched, nil
 	}
 	last := w.pass.depth == w.label.lastDepth()
@@ -84,7 +84,7 @@ func (w *worker) decideEdge(s *slot) {
 	held := disowned && w.label.Hold != NoHold && slices.ContainsFunc(s.scope.owners, func(owner *rule) bool { return owner.Role == mapping.Edge })
 	gone := s.verdict != wanted && !lostLink && w.endIsGone(w.label, s.key)
 	// Unless a case says otherwise, it deletes whatever is known to be there.
-	written := s.exists || s.doubted()
+	written := s.mayExist()
 	switch {
 	case s.verdict == wanted:
 		step := write.PutEdges
@@ -99,14 +99,12 @@ func (w *worker) decideEdge(s *slot) {
 		w.erase(s, write.DeleteEdges)
 	case disowned && !held:
 		w.disown(s)
-	case gone && !w.pass.waited && w.mayEndAtStubs(w.label) && (s.exists || s.doubted()):
+	case gone && !w.pass.waited && w.mayEndAtStubs(w.label) && s.mayExist():
 		w.awaitStubs(s)
 		return
 	case lostLink || gone:
 		w.erase(s, write.DeleteEdges)
-	case held:
-		written = w.sweepEdge(s)
-	case s.verdict == unmentioned && w.label.sweeps(w.pass.depth) && !w.ownerMet(s):
+	case held, s.verdict == unmentioned && w.label.sweeps(w.pass.depth) && !w.ownerMet(s):
 		written = w.sweepEdge(s)
 	default:
 		if s.scope != nil && s.verdict == unmentioned {
@@ -150,7 +148,7 @@ func (w *worker) disown(s *slot) {
 
 // reachChildren sends an item to the child that an owning edge leads to.
 func (w *worker) reachChildren(s *slot, as kind, extra []byte) {
-	if !s.exists && !s.doubted() {
+	if !s.mayExist() {
 		return
 	}
 	for _, owner := range s.scope.owners {
@@ -186,7 +184,7 @@ func (w *worker) sweepEdge(s *slot) (erased bool) {
 		}
 		w.erase(s, w.deleteStep())
 	}
-	return s.exists || s.doubted()
+	return s.mayExist()
 }
 
 // endIsGone reports whether the run deletes a vertex that takes the edge along.

@@ -101,7 +101,7 @@ func (w *worker) name(key model.Key, it *item) string {
 		return w.endName(key.Src, name)
 	}
 	named := decodeEnds(it.extra)
-	if !w.rules[it.rule].top() {
+	if !w.rules[it.rule].Top() {
 		return "to " + w.endName(key.Dst, named[1].name)
 	}
 	return w.endName(key.Src, named[0].name) + " -> " + w.endName(key.Dst, named[1].name)

@@ -84,7 +84,7 @@ func (r *Run) describeRule(rule *rule) {
 	l.rules = append(l.rules, rule)
 	l.versioned = l.versioned || len(rule.Latest) > 0
 	l.consults = l.consults || l.versioned || rule.conditional() || rule.Write == mapping.Create || rule.Write == mapping.Update
-	if rule.top() && rule.Mirror == mapping.MirrorAll {
+	if rule.Top() && rule.Mirror == mapping.MirrorAll {
 		l.mirror = rule
 	}
 	if depth := rule.passDepth(); !slices.Contains(l.depths, depth) {
@@ -124,9 +124,6 @@ func (r *rule) competesWith(other *rule) bool {
 	return slices.Equal(r.Columns, other.Columns) && slices.Equal(r.Latest, other.Latest) &&
 		slices.Equal(r.Merges, other.Merges) && r.Write == other.Write && slices.EqualFunc(r.owned, other.owned, sameLabel)
 }
-
-// top reports whether the rule stands at the top of a source.
-func (r *rule) top() bool { return r.Role == mapping.Vertex || r.Role == mapping.Edge }
 
 // conditional reports whether the rule's rows must be changed in one step with
 // reading them.
@@ -179,7 +176,7 @@ func (l *label) lastDepth() int {
 
 // owned reports whether the job ever deletes the label's edges of its own accord.
 func (l *label) owned() bool {
-	return l.Sweep || slices.ContainsFunc(l.rules, func(r *rule) bool { return !r.top() || r.Mirror != mapping.NoMirror || r.Deletes })
+	return l.Sweep || slices.ContainsFunc(l.rules, func(r *rule) bool { return !r.Top() || r.Mirror != mapping.NoMirror || r.Deletes })
 }
 
 // known reports whether all the label's rows are at hand without asking the graph.

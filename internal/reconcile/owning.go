@@ -30,7 +30,7 @@ func (w *worker) passOn(s *slot) {
 			w.own(p.rule, s.key.Src)
 		case !p.applied():
 			w.restrain(p.rule, s.key.Src, w.restraintOfKept(s, p))
-		case p.rule.top():
+		case p.rule.Top():
 			w.expand(p.rule, s.key.Src, decodeBundle(p.extra), w.accessOf(s, p), p.at)
 		}
 		if p.fate != buried || s.exists && s.revived() {

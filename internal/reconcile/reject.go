@@ -22,7 +22,7 @@ func (w *worker) outranked(it *item) {
 // reject makes a reject of an item's record.
 func (w *worker) reject(it *item, fault account.Fault, reason string) {
 	rule := &w.rules[it.rule]
-	if !rule.top() {
+	if !rule.Top() {
 		fault |= account.Partial
 	}
 	w.tallies[rule.label.Index].Rejected++

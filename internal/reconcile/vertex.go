@@ -43,11 +43,7 @@ func (w *worker) decideVertex(s *slot) {
 		w.leave(s)
 	}
 	w.passOn(s)
-	if s.exists || s.verdict == wanted && applied > 0 {
-		w.track(s, present)
-	} else {
-		w.track(s, missing)
-	}
+	w.trackKept(s, s.exists || s.verdict == wanted && applied > 0)
 }
 
 // decideAbsent deals with a vertex that no record gives, and is false if it is a
@@ -65,7 +61,7 @@ func (w *worker) decideAbsent(s *slot) bool {
 	if l.Hold == HoldAll && !filteredOut {
 		w.holdBack(s)
 		w.leave(s)
-		w.trackKept(s)
+		w.trackKept(s, s.exists)
 		return true
 	}
 	if l.Public >= 0 && (l.Hold == NoHold || !filteredOut || !w.stayPublic(s)) {
@@ -80,12 +76,13 @@ func (w *worker) decideAbsent(s *slot) bool {
 	for _, rule := range w.passRules() {
 		w.restrain(rule, s.key.Src, w.sharedAccess(s, rule.class))
 	}
-	w.trackKept(s)
+	w.trackKept(s, s.exists)
 	return true
 }
 
-func (w *worker) trackKept(s *slot) {
-	if s.exists {
+// trackKept tracks a vertex that the run does not delete.
+func (w *worker) trackKept(s *slot, hasRow bool) {
+	if hasRow {
 		w.track(s, present)
 	} else {
 		w.track(s, missing)
@@ -125,7 +122,7 @@ func (w *worker) deleteVertex(s *slot) {
 	if w.pass.depth > 0 && len(w.tally.Strays) < MaxStrays {
 		w.tally.Strays = append(w.tally.Strays, slices.Clone(s.key.Src))
 	}
-	takesEdges := s.exists || s.doubted()
+	takesEdges := s.mayExist()
 	if len(s.parts) > 0 {
 		w.bury(s)
 		takesEdges = takesEdges && !s.best().rule.KeepEdges
@@ -138,7 +135,7 @@ func (w *worker) deleteVertex(s *slot) {
 		w.track(s, missing)
 	}
 
-	if w.label.stubbed && (s.exists || s.doubted()) {
+	if w.label.stubbed && s.mayExist() {
 		if s.revoked != 0 {
 			revocation := w.revocation(s)
 			w.ops.Add(&revocation)

@@ -142,5 +142,8 @@ func (s *slot) find(k kind) *item {
 
 func (s *slot) doubted() bool { return s.entry.State == ledger.Doubt }
 
+// mayExist reports whether the graph has the row, or a write in doubt may have left it.
+func (s *slot) mayExist() bool { return s.exists || s.doubted() }
+
 // best returns the part that outranks the others.
 func (s *slot) best() *part { return &s.parts[len(s.parts)-1] }
