@@ -9,13 +9,12 @@ linters:
     - nolintlint
     - unconvert
     - wastedassign
-  exclusions:
-    rules:
-      # A bufio.Writer keeps its first error for Flush.
-      - path: ^(bench|internal/workload)/
-        linters: [errcheck]
-        source: fmt\.Fprint(f|ln)?\(out\b
   settings:
+    errcheck:
+      # A bufio.Writer keeps its first error for Flush.
+      exclude-functions:
+        - fmt.Fprintf(*bufio.Writer)
+        - fmt.Fprintln(*bufio.Writer)
     nolintlint:
       require-explanation: true
       require-specific: true
