@@ -141,7 +141,7 @@ func (j Job) task(opts *Options) (*engine.Task, error) {
 			Space: job.Space{Partitions: j.Space.Partitions, Replicas: j.Space.Replicas, VIDType: j.Space.VIDType},
 		},
 		Options: engine.Options{
-			StateDir:     cmp.Or(opts.StateDir, ".idemgraph"),
+			StateDir:     cmp.Or(opts.StateDir, job.StateFolder),
 			AllowDeletes: opts.AllowDeletes, MaxRejects: opts.MaxRejects, Rekey: opts.Rekey, Adopt: opts.Adopt, Full: opts.Full, Repair: opts.Repair,
 			MemoryBytes: opts.MemoryBytes, Workers: opts.Workers, BatchRows: opts.BatchRows, Rate: opts.Rate, Patience: opts.Timeout,
 			OnProgress: opts.OnProgress, OnReject: opts.OnReject, Logger: opts.Logger,
@@ -158,7 +158,7 @@ func (j Job) task(opts *Options) (*engine.Task, error) {
 
 func (j Job) open(ctx context.Context, task *engine.Task) (t target.Target, err error) {
 	config := open.Config{
-		Address: cmp.Or(j.Target, j.Name+".db"), Password: cmp.Or(j.Password, os.Getenv("IDEMGRAPH_PASSWORD")), Patience: task.Patience, Job: task.Job,
+		Address: cmp.Or(j.Target, j.Name+".db"), Password: cmp.Or(j.Password, os.Getenv(job.PasswordVariable)), Patience: task.Patience, Job: task.Job,
 	}
 	_, err = target.Retry{Patience: task.Patience, Logger: task.Logger}.Do(ctx, func() error {
 		t, err = open.Target(ctx, config)

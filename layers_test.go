@@ -12,7 +12,7 @@ const module = "github.com/idemgraph/idemgraph/internal/"
 // layers lists the folders of internal, lowest first, as docs/architecture.md does.
 var layers = [][]string{
 	{"model"},
-	{"value", "extsort", "report", "suggest"},
+	{"value", "extsort", "report", "suggest", "yamlfile"},
 	{"job", "source"},
 	{"identity", "expression"},
 	{"target"},

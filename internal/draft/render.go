@@ -12,6 +12,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/draft/profile"
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
 // nodeTag is the tag of the ends that no source describes.
@@ -39,12 +40,12 @@ func (d *drafter) render() ([]byte, error) {
 		sources = append(sources, r.source(t))
 	}
 	target := cmp.Or(d.hideSecrets(d.Target, []string{"idemgraph"}), job.Literal(d.report.Job)+".db")
-	return encode(newBlock().
+	return yamlfile.Encode(newBlock().
 		set("name", text(d.report.Job),
 			"Drafted by idemgraph init, from every record. Read what is marked UNSURE, above all the keys: ids are made from them, so they must not change.",
 			"Paths start at this file. Nothing is deleted from the graph unless a source says so.").
 		set("target", spelt(target), "A SQLite file, or nebula://user@host:9669/space").
-		setAll("sources", yaml.SequenceNode, sources))
+		setAll("sources", yaml.SequenceNode, sources).Node)
 }
 
 func (r *renderer) source(t *table) *yaml.Node {

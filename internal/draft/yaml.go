@@ -1,8 +1,6 @@
 package draft
 
 import (
-	"bytes"
-	"errors"
 	"regexp"
 	"strconv"
 	"strings"
@@ -101,12 +99,4 @@ func comment(paragraphs ...string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-func encode(document block) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(document.Node), encoder.Close())
-	return out.Bytes(), err
 }

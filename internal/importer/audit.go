@@ -2,53 +2,48 @@ package importer
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/idemgraph/idemgraph/internal/suggest"
-)
-
-// Aliases let a small file stand for a huge or endless one.
-const (
-	maxNodes   = 1 << 22
-	maxNesting = 200
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
 // loadingKeys hold the mappings: what stands under a misspelt or misplaced one
 // is not loaded.
 var loadingKeys = []string{"sources", "tags", "edges"}
 
-// audit finds the keys that nebula-importer ignores without a word.
+// audit finds the keys that nebula-importer ignores without a word, and the values
+// of the wrong kind. Its messages show no value, which may be a secret.
 type audit struct {
-	config         *Config
-	nodes, nesting int
+	config *Config
 	// lost is the error for the first key whose mappings would not be loaded.
 	lost error
 }
 
-// visit checks a node that is decoded into t, and that messages call block.
-func (a *audit) visit(n *yaml.Node, t reflect.Type, block string) error {
-	a.nodes++
-	a.nesting++
-	defer func() { a.nesting-- }()
-	if a.nodes > maxNodes || a.nesting > maxNesting {
-		return a.config.refusef(n.Line, "with its aliases spelt out, the config has over %d values or %d levels", maxNodes, maxNesting)
-	}
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+// visit checks the node under a key, which is to be decoded into t.
+func (a *audit) visit(n *yaml.Node, t reflect.Type, key string) error {
+	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if n.Kind == yaml.AliasNode {
-		return a.visit(n.Alias, t, block)
+	switch {
+	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Struct:
+		return a.block(n, t, key)
+	case n.Kind == yaml.SequenceNode && t.Kind() == reflect.Slice:
+		return a.items(n.Content, t.Elem(), key)
+	case n.Decode(reflect.New(t).Interface()) != nil:
+		return a.config.refusef(n.Line, "%s takes %s", key, describe(t))
+	default:
+		return nil
 	}
-	if n.Kind == yaml.MappingNode && t.Kind() == reflect.Struct {
-		return a.block(n, t, block)
-	}
-	for _, item := range n.Content {
-		if err := a.visit(item, t, block); err != nil {
+}
+
+func (a *audit) items(items []*yaml.Node, t reflect.Type, key string) error {
+	for _, item := range items {
+		if err := a.visit(item, t, key); err != nil {
 			return err
 		}
 	}
@@ -56,17 +51,19 @@ func (a *audit) visit(n *yaml.Node, t reflect.Type, block string) error {
 }
 
 func (a *audit) block(n *yaml.Node, t reflect.Type, block string) error {
-	known := keysOf(t)
+	known := yamlfile.FieldsOf(t)
 	for pair := range slices.Chunk(n.Content, 2) {
 		var err error
-		switch key, value := pair[0], pair[1]; {
+		key, value := pair[0], pair[1]
+		switch field := known.Find(key.Value); {
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			err = a.items(value.Content, t, block)
 		case key.Tag == "!!merge":
 			err = a.visit(value, t, block)
-		case known[key.Value] != nil:
-			err = a.visit(value, known[key.Value], key.Value)
+		case field != nil:
+			err = a.visit(value, field.Type, key.Value)
 		case value.Anchor == "": // A key that holds an anchor is there for its aliases.
-			a.nodes++
-			a.unknown(key, value, block, slices.Sorted(maps.Keys(known)))
+			a.unknown(key, value, block, known.Keys())
 		}
 		if err != nil {
 			return err
@@ -92,16 +89,19 @@ func (a *audit) unknown(key, value *yaml.Node, block string, known []string) {
 	}
 }
 
-// keysOf gives the type of each key of a struct, those of inline members included.
-func keysOf(t reflect.Type) map[string]reflect.Type {
-	keys := map[string]reflect.Type{}
-	for member := range t.Fields() {
-		switch key, option, _ := strings.Cut(member.Tag.Get("yaml"), ","); {
-		case option == "inline":
-			maps.Copy(keys, keysOf(member.Type))
-		case key != "" && key != "-":
-			keys[key] = member.Type
-		}
+func describe(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[time.Duration]():
+		return "a duration such as 10s"
+	case t.Kind() == reflect.Int:
+		return "a whole number"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "a list, with `- ` before each item"
+	case t.Kind() == reflect.Struct:
+		return "a block of keys and values"
+	default:
+		return "a single value"
 	}
-	return keys
 }

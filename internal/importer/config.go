@@ -3,6 +3,7 @@
 package importer
 
 import (
+	"cmp"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -81,9 +82,9 @@ type input struct {
 		WithHeader bool   `yaml:"withHeader"`
 		LazyQuotes bool   `yaml:"lazyQuotes"`
 	} `yaml:"csv"`
-	Tags  []*tag  `yaml:"tags"`
-	Edges []*edge `yaml:"edges"`
-	line  int
+	Tags  []*tag   `yaml:"tags"`
+	Edges []*edge  `yaml:"edges"`
+	At    position `yaml:",inline"`
 }
 
 type ossStore struct {
@@ -149,9 +150,9 @@ type element struct {
 }
 
 type tag struct {
-	Common element `yaml:",inline"`
-	ID     *id     `yaml:"id"`
-	line   int
+	Common element  `yaml:",inline"`
+	ID     *id      `yaml:"id"`
+	At     position `yaml:",inline"`
 }
 
 type edge struct {
@@ -161,7 +162,7 @@ type edge struct {
 	Rank   *struct {
 		Index int `yaml:"index"`
 	} `yaml:"rank"`
-	line int
+	At position `yaml:",inline"`
 }
 
 type end struct {
@@ -177,42 +178,23 @@ type id struct {
 }
 
 type prop struct {
-	Name               string  `yaml:"name"`
-	Type               string  `yaml:"type"`
-	Index              *int    `yaml:"index"`
-	Nullable           bool    `yaml:"nullable"`
-	NullValue          string  `yaml:"nullValue"`
-	AlternativeIndices []int   `yaml:"alternativeIndices"`
-	DefaultValue       *string `yaml:"defaultValue"`
-	line               int
+	Name               string   `yaml:"name"`
+	Type               string   `yaml:"type"`
+	Index              *int     `yaml:"index"`
+	Nullable           bool     `yaml:"nullable"`
+	NullValue          string   `yaml:"nullValue"`
+	AlternativeIndices []int    `yaml:"alternativeIndices"`
+	DefaultValue       *string  `yaml:"defaultValue"`
+	At                 position `yaml:",inline"`
 }
 
-// UnmarshalYAML notes the line, for messages.
-func (s *input) UnmarshalYAML(n *yaml.Node) error {
-	type plain input
-	s.line = n.Line
-	return n.Decode((*plain)(s))
-}
+// position is where a block starts, for messages.
+type position struct{ line int }
 
-// UnmarshalYAML notes the line, for messages.
-func (t *tag) UnmarshalYAML(n *yaml.Node) error {
-	type plain tag
-	t.line = n.Line
-	return n.Decode((*plain)(t))
-}
-
-// UnmarshalYAML notes the line, for messages.
-func (e *edge) UnmarshalYAML(n *yaml.Node) error {
-	type plain edge
-	e.line = n.Line
-	return n.Decode((*plain)(e))
-}
-
-// UnmarshalYAML notes the line, for messages.
-func (p *prop) UnmarshalYAML(n *yaml.Node) error {
-	type plain prop
-	p.line = n.Line
-	return n.Decode((*plain)(p))
+// UnmarshalYAML is given the block that p is inline in, and then any that `<<` adds to it.
+func (p *position) UnmarshalYAML(block *yaml.Node) error {
+	p.line = cmp.Or(p.line, block.Line)
+	return nil
 }
 
 // orDefault returns a setting unless it is zero or negative.

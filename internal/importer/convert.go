@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
 // asFile spells a job that is printed, and may be saved in any folder.
@@ -54,15 +54,7 @@ func (c *Config) Convert() ([]byte, error) {
 	eachNode(&root, shorten)
 	explain(&root, map[string]bool{})
 	root.HeadComment = c.preface(spelling.variables)
-
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(&root); err != nil {
-		return nil, err
-	}
-	err := encoder.Close()
-	return text.Bytes(), err
+	return yamlfile.Encode(&root)
 }
 
 func (c *Config) preface(variables []string) string {

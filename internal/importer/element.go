@@ -21,21 +21,21 @@ var propTypes = map[string]string{
 }
 
 func (t *translation) vertex(tag *tag) job.Vertex {
-	v := job.Vertex{Tag: t.label(tag.line, &tag.Common), Namespace: new(""), Key: t.key(tag.line, "id", tag.ID), Line: tag.line}
-	v.Where = t.filter(tag.line, &tag.Common)
-	v.Policy, v.Props = t.writing(tag.line, &tag.Common)
+	v := job.Vertex{Tag: t.label(tag.At.line, &tag.Common), Namespace: new(""), Key: t.key(tag.At.line, "id", tag.ID), Line: tag.At.line}
+	v.Where = t.filter(tag.At.line, &tag.Common)
+	v.Policy, v.Props = t.writing(tag.At.line, &tag.Common)
 	v.KeepEdges = v.Delete != ""
 	return v
 }
 
 func (t *translation) edge(edge *edge) job.Edge {
-	e := job.Edge{From: job.End{Key: t.key(edge.line, "src.id", edge.Src.ID)}, Line: edge.line}
-	e.Type, e.To.Key = t.label(edge.line, &edge.Common), t.key(edge.line, "dst.id", edge.Dst.ID)
+	e := job.Edge{From: job.End{Key: t.key(edge.At.line, "src.id", edge.Src.ID)}, Line: edge.At.line}
+	e.Type, e.To.Key = t.label(edge.At.line, &edge.Common), t.key(edge.At.line, "dst.id", edge.Dst.ID)
 	if edge.Rank != nil {
-		e.Rank = &job.Value{Field: t.column(edge.line, edge.Rank.Index), Format: value.FormatNGQL}
+		e.Rank = &job.Value{Field: t.column(edge.At.line, edge.Rank.Index), Format: value.FormatNGQL}
 	}
-	e.Where = t.filter(edge.line, &edge.Common)
-	e.Policy, e.Props = t.writing(edge.line, &edge.Common)
+	e.Where = t.filter(edge.At.line, &edge.Common)
+	e.Policy, e.Props = t.writing(edge.At.line, &edge.Common)
 	if e.Dangling = job.DanglingAllow; e.Write == job.WriteReplace {
 		e.Dangling = job.DanglingCount
 	}
@@ -121,29 +121,29 @@ func (t *translation) template(line int, name string, items []any) string {
 
 func (t *translation) prop(p *prop) job.Prop {
 	if p.Name == "" {
-		t.refuse(p.line, "the prop needs `name:`")
+		t.refuse(p.At.line, "the prop needs `name:`")
 	}
 	typeName := strings.ToUpper(cmp.Or(p.Type, "STRING"))
-	v := job.Value{Type: propTypes[typeName], Field: "0", Format: value.FormatNGQL, Line: p.line}
+	v := job.Value{Type: propTypes[typeName], Field: "0", Format: value.FormatNGQL, Line: p.At.line}
 	if v.Type == "" {
-		t.refuse(p.line, "the prop %s has the unknown type %q%s", p.Name, p.Type, suggest.Hint(typeName, slices.Sorted(maps.Keys(propTypes))))
+		t.refuse(p.At.line, "the prop %s has the unknown type %q%s", p.Name, p.Type, suggest.Hint(typeName, slices.Sorted(maps.Keys(propTypes))))
 	}
 	if p.Index != nil {
-		v.Field = t.column(p.line, *p.Index)
+		v.Field = t.column(p.At.line, *p.Index)
 	} else {
-		t.warn(p.line, "the prop %s has no index, so it reads column 0", p.Name)
+		t.warn(p.At.line, "the prop %s has no index, so it reads column 0", p.Name)
 	}
 	switch {
 	case p.Nullable:
 		v.Nulls = []string{t.spelling.text(p.NullValue)}
 		for _, index := range p.AlternativeIndices {
-			v.Fallback = append(v.Fallback, t.column(p.line, index))
+			v.Fallback = append(v.Fallback, t.column(p.At.line, index))
 		}
 		if p.DefaultValue != nil {
 			v.Default = new(t.spelling.text(*p.DefaultValue))
 		}
 	case p.NullValue != "" || len(p.AlternativeIndices) > 0 || p.DefaultValue != nil:
-		t.warn(p.line, "nullValue, alternativeIndices and defaultValue are ignored, since the prop %s lacks `nullable: true`", p.Name)
+		t.warn(p.At.line, "nullValue, alternativeIndices and defaultValue are ignored, since the prop %s lacks `nullable: true`", p.Name)
 	}
 	return job.Prop{Name: t.spelling.text(p.Name), Value: v}
 }

@@ -3,8 +3,6 @@ package importer
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -14,42 +12,39 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
-// maxBytes is the size of the largest config. Generated ones list every file.
-const maxBytes = 4 * job.MaxBytes
+// The limits of a config. Generated ones list every file.
+const (
+	maxBytes = 16 << 20
+	maxNodes = 1 << 22
+)
 
 // Load reads a config in YAML or JSON, and checks that it makes a job. Every
 // error matches model.ErrRefused.
 func Load(path string) (*Config, error) {
-	file, err := os.Open(path)
+	data, err := yamlfile.Read(path, maxBytes)
 	if err != nil {
 		return nil, model.Refusef("cannot read the config: %w", err)
 	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if err != nil {
-		return nil, model.Refusef("cannot read the config: %w", err)
-	}
-	return parse(data, path)
-}
-
-func parse(data []byte, path string) (*Config, error) {
 	c := &Config{path: path}
-	if len(data) > maxBytes {
-		return nil, c.refusef(0, "the file is over %d MiB, which is too large for a config", maxBytes>>20)
-	}
 	root, err := treeOf(data)
 	if err != nil {
 		return nil, c.refusef(0, "not valid YAML or JSON: %w", err)
 	}
-	// The audit comes first, since it also bounds what aliases stand for.
+	if err := yamlfile.Inline(root, maxNodes); err != nil {
+		return nil, c.refusef(0, "%w", err)
+	}
+	if yamlfile.Has(root, "name") && !yamlfile.Has(root, "client") {
+		return nil, c.refusef(0, "this is a job, and not a config of nebula-importer: run it with `idemgraph apply`")
+	}
 	keys := audit{config: c}
 	if err := keys.visit(root, reflect.TypeFor[Config](), "the top level"); err != nil {
 		return nil, err
 	}
 	if err := root.Decode(c); err != nil {
-		return nil, c.refusef(0, "a value is of the wrong kind: %w", err)
+		return nil, c.refusef(0, "%w", err)
 	}
 	if c.Client.Version != "v3" {
 		return nil, c.refusef(0, "unsupported client version %q: the config needs `client: {version: v3}`, as nebula-importer 4 does", c.Client.Version)
@@ -73,7 +68,10 @@ func treeOf(data []byte) (*yaml.Node, error) {
 	root := new(yaml.Node)
 	var document map[string]any
 	if json.Unmarshal(data, &document) != nil {
-		return root, yaml.Unmarshal(data, root)
+		if err := yaml.Unmarshal(data, root); err != nil || len(root.Content) == 0 {
+			return root, err
+		}
+		return root.Content[0], nil
 	}
 	err := root.Encode(document)
 	eachNode(root, func(n *yaml.Node) { n.Line = 0 })

@@ -19,7 +19,7 @@ func (t *translation) options(in *input) source.Options {
 		o.Delimiter = t.firstCharacter(in, "delimiter", in.CSV.Delimiter)
 	}
 	if strings.ContainsAny(o.Delimiter+o.Comment, "\"\r\n") || o.Delimiter == o.Comment {
-		t.refuse(in.line, "csv.delimiter and csv.comment must differ, and neither can be a quote or a line end")
+		t.refuse(in.At.line, "csv.delimiter and csv.comment must differ, and neither can be a quote or a line end")
 	}
 	o.Path, o.Connect = t.location(in)
 	return o
@@ -30,7 +30,7 @@ func (t *translation) firstCharacter(in *input, key, text string) string {
 	if len(characters) <= 1 {
 		return text
 	}
-	t.warn(in.line, `only the first character of csv.%s %q counts; a tab is "\t", in double quotes`, key, text)
+	t.warn(in.At.line, `only the first character of csv.%s %q counts; a tab is "\t", in double quotes`, key, text)
 	return string(characters[0])
 }
 
@@ -45,20 +45,20 @@ func (t *translation) location(in *input) (path string, connect source.Connect) 
 		{"s3", in.S3 != nil, func() (string, source.Connect) { return t.s3(in.S3) }},
 		{"oss", in.OSS != nil, func() (string, source.Connect) { return t.oss(in.OSS) }},
 		{"ftp", in.FTP != nil, func() (string, source.Connect) { return t.server("ftp", in.FTP) }},
-		{"sftp", in.SFTP != nil, func() (string, source.Connect) { return t.sftp(in.SFTP, in.line) }},
+		{"sftp", in.SFTP != nil, func() (string, source.Connect) { return t.sftp(in.SFTP, in.At.line) }},
 		{"hdfs", in.HDFS != nil, func() (string, source.Connect) { return t.hdfs(in.HDFS) }},
 		{"gcs", in.GCS != nil, func() (string, source.Connect) { return t.gcs(in.GCS) }},
 		{"path", in.Path != "", func() (string, source.Connect) { return t.spelling.source(t.Config, in.Path), source.Connect{} }},
 	} {
 		if place.given && chosen != "" {
-			t.warn(in.line, "%s is ignored, since the source has %s too", place.key, chosen)
+			t.warn(in.At.line, "%s is ignored, since the source has %s too", place.key, chosen)
 		} else if place.given {
 			chosen = place.key
 			path, connect = place.translate()
 		}
 	}
 	if chosen == "" {
-		t.refuse(in.line, "unset source: give it one of path, s3, oss, gcs, ftp, sftp and hdfs")
+		t.refuse(in.At.line, "unset source: give it one of path, s3, oss, gcs, ftp, sftp and hdfs")
 	}
 	return path, connect
 }

@@ -72,7 +72,7 @@ func (t *translation) job() *job.Job {
 		j.Hooks.Patience = t.Patience()
 	}
 	for _, in := range t.Sources {
-		s := job.Source{Options: t.options(in), Trim: new(false), Line: in.line}
+		s := job.Source{Options: t.options(in), Trim: new(false), Line: in.At.line}
 		for _, tag := range withoutNil(in.Tags) {
 			s.Vertices = append(s.Vertices, t.vertex(tag))
 		}
@@ -80,13 +80,13 @@ func (t *translation) job() *job.Job {
 			s.Edges = append(s.Edges, t.edge(edge))
 		}
 		if len(s.Vertices)+len(s.Edges) == 0 {
-			t.warn(in.line, "the source %s is skipped, since it has no `tags:` or `edges:`", s.Name())
+			t.warn(in.At.line, "the source %s is skipped, since it has no `tags:` or `edges:`", s.Name())
 			continue
 		}
 		j.Sources = append(j.Sources, s)
 	}
 	if len(j.Sources) == 0 && len(t.Sources) > 0 {
-		t.refuse(t.Sources[0].line, "the config would load nothing: give a source `tags:` or `edges:`, at the depth of its location")
+		t.refuse(t.Sources[0].At.line, "the config would load nothing: give a source `tags:` or `edges:`, at the depth of its location")
 	}
 	j.Space.VIDType = t.vidType()
 	return j
@@ -109,7 +109,7 @@ func (t *translation) target() string {
 	}
 	login := escape(cmp.Or(c.User, "root"))
 	if c.Password != "" {
-		login += ":" + t.spelling.secret("IDEMGRAPH_PASSWORD", escape(c.Password))
+		login += ":" + t.spelling.secret(job.PasswordVariable, escape(c.Password))
 	}
 	return "nebula://" + login + "@" + job.Literal(strings.Join(c.addresses(), ",")) + "/" + escape(t.Manager.SpaceName) + t.tlsOptions()
 }

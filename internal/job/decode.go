@@ -10,20 +10,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/idemgraph/idemgraph/internal/suggest"
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
-// Aliases let a small file stand for a huge or endless one.
-const (
-	maxNodes   = 1 << 20
-	maxNesting = 200
-)
-
-// decoder fills a job from a YAML tree. Unlike the library's own, it keeps each
-// scalar's written text and each block's line, and words errors for users.
-type decoder struct {
-	job            *Job
-	nodes, nesting int
-}
+// decoder fills a job from a YAML tree with no aliases. Unlike the library's own,
+// it keeps each scalar's written text and each block's line, and words errors for users.
+type decoder struct{ job *Job }
 
 // slot is the key under which a node stands.
 type slot struct {
@@ -47,31 +39,7 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!
 
 func isBlank(n *yaml.Node) bool { return isNull(n) && n.Value == "" }
 
-func unalias(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-// enter counts a node against the limits. The caller defers leave.
-func (d *decoder) enter(n *yaml.Node) error {
-	d.nodes++
-	d.nesting++
-	if d.nodes > maxNodes || d.nesting > maxNesting {
-		return d.job.Refusef(n.Line, "with its aliases spelt out, the job has over %d values or %d levels", maxNodes, maxNesting)
-	}
-	return nil
-}
-
-func (d *decoder) leave() { d.nesting-- }
-
-func (d *decoder) decode(n *yaml.Node, into reflect.Value, at slot) error {
-	defer d.leave()
-	if err := d.enter(n); err != nil {
-		return err
-	}
-	n = unalias(n)
+func (d decoder) decode(n *yaml.Node, into reflect.Value, at slot) error {
 	switch target := into.Addr().Interface().(type) {
 	case selfDecoding:
 		return d.delegate(n, target, at)
@@ -103,7 +71,7 @@ func (d *decoder) decode(n *yaml.Node, into reflect.Value, at slot) error {
 	}
 }
 
-func (d *decoder) delegate(n *yaml.Node, target selfDecoding, at slot) error {
+func (d decoder) delegate(n *yaml.Node, target selfDecoding, at slot) error {
 	err := target.UnmarshalYAML(func(into any) error { return d.decode(n, reflect.ValueOf(into).Elem(), at) })
 	if err != nil {
 		return d.job.Refusef(n.Line, "%w", err)
@@ -111,7 +79,7 @@ func (d *decoder) delegate(n *yaml.Node, target selfDecoding, at slot) error {
 	return nil
 }
 
-func (d *decoder) wrongKind(n *yaml.Node, at slot, want string) error {
+func (d decoder) wrongKind(n *yaml.Node, at slot, want string) error {
 	switch {
 	case isBlank(n):
 		return d.job.Refusef(n.Line, "%s must be %s, but has nothing after it; check the indentation of what follows", at.key, want)
@@ -122,18 +90,14 @@ func (d *decoder) wrongKind(n *yaml.Node, at slot, want string) error {
 	case n.Kind == yaml.MappingNode:
 		return d.job.Refusef(n.Line, "%s must be %s, not an empty block", at.key, want)
 	default:
-		return d.job.Refusef(n.Line, "%s must be %s, not %q", at.key, want, withoutSecrets(n.Value))
+		return d.job.Refusef(n.Line, "%s must be %s, not %.60q", at.key, want, withoutSecrets(n.Value))
 	}
 }
 
 type entry struct{ key, value *yaml.Node }
 
 // entries lists a mapping's keys, then those that `<<` adds to them.
-func (d *decoder) entries(n *yaml.Node, at slot) ([]entry, error) {
-	defer d.leave()
-	if err := d.enter(n); err != nil {
-		return nil, err
-	}
+func (d decoder) entries(n *yaml.Node, at slot) ([]entry, error) {
 	if n.Kind != yaml.MappingNode {
 		return nil, d.wrongKind(n, at, "a block of keys and values")
 	}
@@ -141,7 +105,7 @@ func (d *decoder) entries(n *yaml.Node, at slot) ([]entry, error) {
 	var bases []*yaml.Node
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := unalias(pair[0]), unalias(pair[1])
+		key, value := pair[0], pair[1]
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			return nil, d.wrongKind(key, slot{key: "a key of " + at.key}, "a name")
@@ -157,11 +121,10 @@ func (d *decoder) entries(n *yaml.Node, at slot) ([]entry, error) {
 		}
 	}
 	for _, base := range bases {
-		inherited, err := d.entries(unalias(base), slot{key: "<<"})
+		inherited, err := d.entries(base, slot{key: "<<"})
 		if err != nil {
 			return nil, err
 		}
-		d.nodes += len(inherited)
 		for _, e := range inherited {
 			if lines[e.key.Value] == 0 {
 				lines[e.key.Value] = e.key.Line
@@ -172,7 +135,7 @@ func (d *decoder) entries(n *yaml.Node, at slot) ([]entry, error) {
 	return all, nil
 }
 
-func (d *decoder) block(n *yaml.Node, into reflect.Value, at slot) error {
+func (d decoder) block(n *yaml.Node, into reflect.Value, at slot) error {
 	if line := into.FieldByName("Line"); line.IsValid() {
 		line.SetInt(int64(n.Line))
 	}
@@ -185,21 +148,26 @@ func (d *decoder) block(n *yaml.Node, into reflect.Value, at slot) error {
 	if err != nil {
 		return err
 	}
-	fields := fieldsOf(into.Type())
+	fields := yamlfile.FieldsOf(into.Type())
 	for _, e := range entries {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.key == e.key.Value })
-		if i < 0 {
-			return d.job.Refusef(e.key.Line, "unknown key %q in %s%s", withoutSecrets(e.key.Value), at.key, adviceFor(e.key.Value, fields))
+		f := fields.Find(e.key.Value)
+		if f == nil {
+			return d.job.Refusef(e.key.Line, "unknown key %q in %s%s", withoutSecrets(e.key.Value), at.key, adviceFor(e.key.Value, fields.Keys()))
 		}
-		f := fields[i]
-		if err := d.decode(e.value, into.FieldByIndex(f.index), slot{f.key, at.late || f.late}); err != nil {
+		if err := d.decode(e.value, into.FieldByIndex(f.Index), slot{f.Key, at.late || isLate(into.Type(), f.Index)}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *decoder) props(n *yaml.Node, into *Props, at slot) error {
+// isLate reports whether a member, or one that it is inline in, is expanded late.
+func isLate(t reflect.Type, index []int) bool {
+	member := t.Field(index[0])
+	return member.Tag.Get("expand") == "late" || len(index) > 1 && isLate(member.Type, index[1:])
+}
+
+func (d decoder) props(n *yaml.Node, into *Props, at slot) error {
 	if isBlank(n) {
 		return nil
 	}
@@ -221,7 +189,7 @@ func (d *decoder) props(n *yaml.Node, into *Props, at slot) error {
 	return nil
 }
 
-func (d *decoder) dictionary(n *yaml.Node, into reflect.Value, at slot) error {
+func (d decoder) dictionary(n *yaml.Node, into reflect.Value, at slot) error {
 	entries, err := d.entries(n, at)
 	if err != nil {
 		return err
@@ -237,7 +205,7 @@ func (d *decoder) dictionary(n *yaml.Node, into reflect.Value, at slot) error {
 	return nil
 }
 
-func (d *decoder) list(n *yaml.Node, into reflect.Value, at slot) error {
+func (d decoder) list(n *yaml.Node, into reflect.Value, at slot) error {
 	items := n.Content
 	switch {
 	case n.Kind == yaml.SequenceNode:
@@ -259,7 +227,7 @@ func (d *decoder) list(n *yaml.Node, into reflect.Value, at slot) error {
 
 // text returns a scalar as it was written, with its variables expanded unless
 // that is left for later.
-func (d *decoder) text(n *yaml.Node, at slot) (string, error) {
+func (d decoder) text(n *yaml.Node, at slot) (string, error) {
 	if n.Kind != yaml.ScalarNode || isBlank(n) {
 		return "", d.wrongKind(n, at, "a single value")
 	}
@@ -276,7 +244,7 @@ func (d *decoder) text(n *yaml.Node, at slot) (string, error) {
 	return text, nil
 }
 
-func (d *decoder) scalar(n *yaml.Node, into reflect.Value, at slot) error {
+func (d decoder) scalar(n *yaml.Node, into reflect.Value, at slot) error {
 	at.late = at.late && into.Kind() == reflect.String
 	text, err := d.text(n, at)
 	if err != nil {

@@ -117,6 +117,8 @@ func TestRefusals(t *testing.T) {
 		start + "    vertices: {tag: T}":                "j:4: vertices must be a list",
 		start:                                           "j:3: this source would load nothing",
 		"# nothing":                                     "j: the job is empty",
+		"id,name\n1,Ann":                                "j: this is not a job",
+		"client: {}\nmanager: {}":                       "idemgraph convert",
 		"sources: []":                                   "j: the job has no name",
 		"name: ../x":                                    "no slash",
 		"name: t\nsources: s3://id:hunter2@b/k":         `not "s3://id@b/k"`,

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -15,19 +14,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
-// MaxBytes is the size of the largest job file.
-const MaxBytes = 4 << 20
+// The limits of a job file.
+const (
+	maxBytes = 4 << 20
+	maxNodes = 1 << 20
+)
 
 // Load reads a job file. Every error matches model.ErrRefused.
 func Load(path string) (*Job, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, model.Refusef("cannot read the job: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	data, err := yamlfile.Read(path, maxBytes)
 	if err != nil {
 		return nil, model.Refusef("cannot read the job: %w", err)
 	}
@@ -39,9 +37,6 @@ func Load(path string) (*Job, error) {
 // sense is decided when they are compiled.
 func Parse(data []byte, path string) (*Job, error) {
 	j := &Job{File: path, Dir: filepath.Dir(path)}
-	if len(data) > MaxBytes {
-		return nil, j.Refusef(0, "the file is over %d MiB, which is too large for a job", MaxBytes>>20)
-	}
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	var root, second yaml.Node
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
@@ -54,8 +49,18 @@ func Parse(data []byte, path string) (*Job, error) {
 	} else if err == nil && !isNull(second.Content[0]) {
 		return nil, j.Refusef(second.Line, "a second YAML document starts here: a file holds one job")
 	}
-	d := decoder{job: j}
-	if err := d.decode(root.Content[0], reflect.ValueOf(j).Elem(), slot{key: "the job"}); err != nil {
+	if err := yamlfile.Inline(&root, maxNodes); err != nil {
+		return nil, j.Refusef(0, "%w", err)
+	}
+	// The text is not shown, since it may be that of a password file.
+	top := root.Content[0]
+	if top.Kind != yaml.MappingNode {
+		return nil, j.Refusef(0, "this is not a job, which has `name:` and `sources:`; `idemgraph init FILE...` drafts one from data")
+	}
+	if yamlfile.Has(top, "client") && yamlfile.Has(top, "manager") {
+		return nil, j.Refusef(0, "this is a config of nebula-importer: run it with `idemgraph -c`, or make it a job with `idemgraph convert`")
+	}
+	if err := (decoder{j}).decode(top, reflect.ValueOf(j).Elem(), slot{key: "the job"}); err != nil {
 		return nil, err
 	}
 	if err := j.Validate(); err != nil {

@@ -1,6 +1,10 @@
 package job
 
-import "go.yaml.in/yaml/v3"
+import (
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // Selection says which records, or which items of a record, a mapping takes.
 type Selection struct {
@@ -158,6 +162,13 @@ type Access struct {
 	Line int `yaml:"-"`
 }
 
+// WithDefaults returns the block with every name of a label or a prop filled in.
+func (a Access) WithDefaults() Access {
+	a.Type, a.UserTag, a.TeamTag = cmp.Or(a.Type, "VISIBLE_TO"), cmp.Or(a.UserTag, "Account"), cmp.Or(a.TeamTag, "Team")
+	a.NameProp, a.PublicProp = cmp.Or(a.NameProp, "name"), cmp.Or(a.PublicProp, "public")
+	return a
+}
+
 // Grantees is a list of names, or a single one. Its short form is Field.
 type Grantees struct {
 	// Field is a column's name, a dotted path or a position.
@@ -172,15 +183,6 @@ type Grantees struct {
 
 // Key is the parts of a key. A single part needs no list.
 type Key []Value
-
-// FieldKey makes a key of plain fields.
-func FieldKey(fields ...string) Key {
-	key := make(Key, len(fields))
-	for i, field := range fields {
-		key[i].Field = field
-	}
-	return key
-}
 
 // Value says where a value comes from and how it is read. Its short form is
 // Field.

@@ -11,6 +11,14 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source"
 )
 
+// What every front end takes by default.
+const (
+	// PasswordVariable is the environment variable with the target's password.
+	PasswordVariable = "IDEMGRAPH_PASSWORD"
+	// StateFolder is the name of the folder for state and rejects.
+	StateFolder = ".idemgraph"
+)
+
 // TargetURL returns the target with its variables expanded: a URL, which may
 // hold a password, or the path of a SQLite file with Dir joined to it.
 func (j *Job) TargetURL() (string, error) {
@@ -30,8 +38,7 @@ func (j *Job) TargetURL() (string, error) {
 	}
 }
 
-// Password returns the content of PasswordFile less its final line end, or ""
-// if the job names no such file.
+// Password reads PasswordFile. It returns "" if the job names none.
 func (j *Job) Password() (string, error) {
 	if j.PasswordFile == "" {
 		return "", nil
@@ -40,11 +47,17 @@ func (j *Job) Password() (string, error) {
 	if err != nil {
 		return "", j.Refusef(0, "password_file: %w", err)
 	}
-	content, err := os.ReadFile(j.path(path))
+	password, err := ReadPassword(j.path(path))
 	if err != nil {
 		return "", j.Refusef(0, "password_file: %w", err)
 	}
-	return strings.TrimRight(string(content), "\r\n"), nil
+	return password, nil
+}
+
+// ReadPassword returns the content of a file, less its final line end.
+func ReadPassword(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	return strings.TrimRight(string(content), "\r\n"), err
 }
 
 // ResolvedTLS returns TLS with its variables expanded and Dir joined to its

@@ -18,6 +18,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/yamlfile"
 )
 
 var update = flag.Bool("update", false, "write the job's JSON Schema")
@@ -130,23 +131,23 @@ func (g *generator) define(t reflect.Type) *schema {
 
 func (g *generator) block(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: false}
-	for _, f := range fieldsOf(t) {
-		owner, member := t, t.FieldByIndex(f.index)
-		if inline := f.index[:len(f.index)-1]; len(inline) > 0 {
+	for _, f := range yamlfile.FieldsOf(t) {
+		owner, member := t, t.FieldByIndex(f.Index)
+		if inline := f.Index[:len(f.Index)-1]; len(inline) > 0 {
 			owner = t.FieldByIndex(inline).Type
 		}
 		name := owner.String() + "." + member.Name
 		switch name {
 		case "job.Value.Type":
-			s.Properties[f.key] = reference("type")
+			s.Properties[f.Key] = reference("type")
 		case "source.Options.Format":
-			s.Properties[f.key] = anyOf(oneWordOf(source.Formats...), reference("text"))
+			s.Properties[f.Key] = anyOf(oneWordOf(source.Formats...), reference("text"))
 		default:
-			s.Properties[f.key] = g.of(f.typ)
+			s.Properties[f.Key] = g.of(f.Type)
 		}
-		s.Properties[f.key].Description = g.comments[name]
+		s.Properties[f.Key].Description = g.comments[name]
 		if !strings.HasSuffix(member.Tag.Get("yaml"), ",omitempty") {
-			s.Required = append(s.Required, f.key)
+			s.Required = append(s.Required, f.Key)
 		}
 	}
 	return s
