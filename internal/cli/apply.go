@@ -12,7 +12,7 @@ run it again to continue.`,
 		Example: `  idemgraph apply shop.yaml
   IDEMGRAPH_PASSWORD=... idemgraph apply shop.yaml --target nebula://root@db1:9669,db2:9669/shop
   idemgraph apply shop.yaml --json | jq .created`,
-		Args:              jobArgument,
+		Args:              oneFile("job"),
 		ValidArgsFunction: completeJob,
 	}
 	a.addApplyFlags(cmd)

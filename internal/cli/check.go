@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/idemgraph/idemgraph/internal/audit"
-	"github.com/idemgraph/idemgraph/internal/engine"
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/report"
 )
@@ -27,7 +26,7 @@ degrees, and keys that look like counters, clocks, random ids or mutable fields,
 only warnings.`,
 		Example: `  idemgraph check shop.yaml
   idemgraph check shop.yaml --json | jq .warnings`,
-		Args:              jobArgument,
+		Args:              oneFile("job"),
 		ValidArgsFunction: completeJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.show(checked, a.check(cmd.Context(), args[0]))
@@ -43,28 +42,13 @@ func (a *app) check(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.checkRejectsFile(j); err != nil {
+	inputs := newRereadingOpener(j.Dir)
+	defer a.close(inputs)
+	task, err := a.newTask(ctx, j, inputs)
+	if err != nil {
 		return err
 	}
-	opener := newRereader(j.Dir)
-	defer a.close(opener)
-	task := &engine.Task{Job: j, Options: a.engine}
-	for i := range j.Sources {
-		options, err := j.Sources[i].Resolved()
-		if err != nil {
-			return err
-		}
-		src, err := opener.open(ctx, options)
-		if err != nil {
-			return j.Refusef(j.Sources[i].Line, "%w", err)
-		}
-		task.Sources = append(task.Sources, src)
-	}
-	meter := a.startMeter()
-	defer meter.stop()
-	task.Logger, task.OnProgress = a.log, meter.observe
-	a.report, err = audit.Check(ctx, task)
-	return err
+	return a.runTask(ctx, task, audit.Check)
 }
 
 func degrees(r *report.Report) []string {

@@ -72,15 +72,20 @@ half-way or lose its state: the graph comes out the same, and only what changed 
 
 Exit codes: 0 done, 1 failed (running it again continues), 2 refused, 3 done with
 rejects, 4 differences found, 130 interrupted.`,
-		Example: `  idemgraph plan shop.yaml
+		Example: `  idemgraph init customers.csv orders.jsonl > shop.yaml
+  idemgraph plan shop.yaml
   idemgraph apply shop.yaml
   idemgraph apply shop.yaml --target nebula://root@localhost:9669/shop
-  idemgraph verify shop.yaml`,
+  idemgraph verify shop.yaml
+  idemgraph -c import.yaml`,
 		Version:           buildVersion(),
+		Args:              noArguments,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.start(cmd.Context()) },
 	}
+	root.SetFlagErrorFunc(explainFlagError)
 	a.addCommonFlags(root)
 	root.AddCommand(a.initCommand(), a.applyCommand(), a.planCommand(), a.verifyCommand(), a.checkCommand(), a.dumpCommand(), a.keyCommand(), a.schemaCommand(), a.convertCommand())
 	return root

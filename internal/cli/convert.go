@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/idemgraph/idemgraph/internal/importer"
@@ -16,12 +14,7 @@ func (a *app) convertCommand() *cobra.Command {
 apply, plan, verify and dump. Each secret becomes a ${VAR}, and paths become absolute.`,
 		Example: `  idemgraph convert import.yaml > job.yaml
   IDEMGRAPH_PASSWORD=... idemgraph plan job.yaml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("convert takes one config file, and got %d", len(args))
-			}
-			return nil
-		},
+		Args:              oneFile("config"),
 		ValidArgsFunction: completeJob,
 		RunE: func(_ *cobra.Command, args []string) error {
 			config, err := importer.Load(args[0])
@@ -32,9 +25,7 @@ apply, plan, verify and dump. Each secret becomes a ${VAR}, and paths become abs
 			if err != nil {
 				return err
 			}
-			for _, warning := range config.Warnings {
-				a.log.Warn(warning)
-			}
+			warnAll(a.log, config.Warnings)
 			_, err = a.stdout.Write(text)
 			return err
 		},

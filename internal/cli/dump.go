@@ -16,7 +16,7 @@ func (a *app) dumpCommand() *cobra.Command {
 order. Targets that hold the same graph give the same bytes.`,
 		Example: `  idemgraph dump shop.yaml | jq 'select(.tag == "Customer") | .props'
   diff <(idemgraph dump shop.yaml) <(idemgraph dump shop.yaml --target yesterday.db)`,
-		Args:              jobArgument,
+		Args:              oneFile("job"),
 		ValidArgsFunction: completeJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withBinding(cmd.Context(), args[0], func(b binding) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/idemgraph/idemgraph/internal/engine"
+	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/open"
 )
@@ -31,7 +32,7 @@ func defaultFlags() flags {
 	return flags{
 		via:       open.ViaGraphd,
 		logFormat: "text",
-		engine:    engine.Options{MemoryBytes: 512 << 20, Patience: target.DefaultPatience},
+		engine:    engine.Options{MemoryBytes: engine.DefaultMemory, Patience: target.DefaultPatience},
 	}
 }
 
@@ -39,8 +40,8 @@ func defaultFlags() flags {
 func (a *app) addCommonFlags(root *cobra.Command) {
 	f := root.PersistentFlags()
 	f.StringVar(&a.target, "target", "", "SQLite file or nebula://user@host:9669/space `URL` to use in place of the job's")
-	f.StringVar(&a.passwordFile, "password-file", "", "`FILE` with the target's password (or set "+passwordVariable+")")
-	f.StringVar(&a.engine.StateDir, "state", "", "`DIR` for state and rejects (default "+stateFolder+" beside the job)")
+	f.StringVar(&a.passwordFile, "password-file", "", "`FILE` with the target's password (or set "+job.PasswordVariable+")")
+	f.StringVar(&a.engine.StateDir, "state", "", "`DIR` for state and rejects (default "+job.StateFolder+" beside the job)")
 	f.BoolVar(&a.json, "json", false, "print the report as one JSON object, on the last line")
 	f.Var((*byteSize)(&a.engine.MemoryBytes), "memory", "memory for the whole process; larger inputs are sorted on disk")
 	f.IntVar(&a.engine.Workers, "workers", 0, "keep `N` requests in flight (default: what suits the target)")
@@ -148,19 +149,3 @@ func (c choice) Set(word string) error {
 func (c choice) String() string { return *c.chosen }
 
 func (c choice) Type() string { return strings.Join(c.words, "|") }
-
-// jobArgument accepts exactly one argument, the job file.
-func jobArgument(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("%s takes one job file, and got %d", cmd.Name(), len(args))
-	}
-	return nil
-}
-
-// completeJob offers YAML files for the first argument.
-func completeJob(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return []cobra.Completion{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
-}

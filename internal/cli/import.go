@@ -8,8 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,8 +20,8 @@ import (
 // loggedRejects is how many rejects the log of -c shows. The file has them all.
 const loggedRejects = 100
 
-// addImport gives the root command -c. Only with it does the root run anything,
-// so that a misspelt subcommand is still an error.
+// addImport gives the root command -c. Only with it does the root take the flags
+// of apply, and stray arguments.
 func (a *app) addImport(root *cobra.Command, args []string) {
 	path := root.Flags().StringP("config", "c", "", "run the nebula-importer config `FILE`; takes the flags of apply too")
 	if cmd, _, _ := root.Find(args); cmd != root || !slices.ContainsFunc(args, isConfigFlag) {
@@ -52,14 +50,13 @@ func (a *app) runImport(cmd *cobra.Command, path string) error {
 	}
 	defer a.close(log)
 	run := &importRun{config: config, log: log.Logger}
-	for _, warning := range config.Warnings {
-		run.warn(a.log, warning)
-	}
+	warnAll(run.log, config.Warnings)
+	warnAll(a.log, config.Warnings) // The config may turn its log off.
 
 	if a.engine.StateDir == "" {
 		a.engine.Remember = engine.Nothing
 	}
-	a.engine.Adopt, a.engine.MaxRejects = true, cmp.Or(a.engine.MaxRejects, new(int64(math.MaxInt64)))
+	a.engine.MaxRejects = cmp.Or(a.engine.MaxRejects, new(int64(math.MaxInt64)))
 	if !cmd.Flags().Changed("timeout") {
 		a.loginPatience, a.engine.Patience = config.Patience(), max(a.engine.Patience, config.Patience())
 	}
@@ -85,12 +82,6 @@ type importRun struct {
 	rejects int
 }
 
-// warn uses standard error too, since the config may turn its log off.
-func (r *importRun) warn(console *slog.Logger, warning string) {
-	console.Warn(warning)
-	r.log.Warn(warning)
-}
-
 func (r *importRun) load(ctx context.Context, task *engine.Task) (*report.Report, error) {
 	outcome := &report.Report{Job: task.Job.Name}
 	err := r.prepare(ctx, task)
@@ -103,9 +94,7 @@ func (r *importRun) load(ctx context.Context, task *engine.Task) (*report.Report
 		outcome, err = engine.Apply(ctx, &watched)
 		stop()
 	}
-	for _, warning := range slices.Concat(outcome.Warnings, notes(outcome)) {
-		r.log.Warn(warning)
-	}
+	warnAll(r.log, slices.Concat(outcome.Warnings, notes(outcome)))
 	outcome.Warnings = slices.Concat(r.config.Warnings, outcome.Warnings)
 	stats.Finish(outcome, err)
 	r.log.Info(stats.String())
@@ -131,25 +120,5 @@ func (r *importRun) prepare(ctx context.Context, task *engine.Task) error {
 func (r *importRun) reject(reject report.Reject) {
 	if r.rejects++; r.rejects <= loggedRejects {
 		r.log.Error("manager: import failed", "source", reject.Source, "line", reject.Line, "error", reject.Reason)
-	}
-}
-
-// repeat calls do at each interval, until stop returns.
-func repeat(interval time.Duration, do func()) (stop func()) {
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for ticks := time.Tick(interval); ; {
-			select {
-			case <-done:
-				return
-			case <-ticks:
-				do()
-			}
-		}
-	})
-	return func() {
-		close(done)
-		running.Wait()
 	}
 }

@@ -2,8 +2,14 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/spf13/pflag"
 
 	"github.com/idemgraph/idemgraph/internal/draft"
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -30,16 +36,16 @@ nested lists as children. Save it in the working folder, and read what it marks 
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			opener := newRereader("")
-			defer a.close(opener)
+			inputs := newRereadingOpener("")
+			defer a.close(inputs)
 			text, found, err := draft.Job(cmd.Context(), draft.Request{
-				Name: name, Target: a.target, Inputs: inputsOf(args, queries, options), Open: opener.open, MemoryBytes: a.engine.MemoryBytes,
+				Name: name, Target: a.target, Inputs: inputsOf(args, queries, options), Open: inputs.open, MemoryBytes: a.engine.MemoryBytes,
 			})
 			if a.report = found; err != nil {
-				return err
+				return fmt.Errorf("%w%s", err, flagHint(cmd, err.Error()))
 			}
 			for _, warning := range found.Warnings {
-				a.log.Warn(warning)
+				a.log.Warn(warning + flagHint(cmd, warning))
 			}
 			_, err = a.stdout.Write(text)
 			return err
@@ -56,11 +62,27 @@ nested lists as children. Save it in the working folder, and read what it marks 
 	return cmd
 }
 
+// flagHint ends a message that names an option of a source, since there is no job
+// yet in which to set it.
+func flagHint(cmd *cobra.Command, message string) (hint string) {
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		if strings.Contains(message, "`"+f.Name) {
+			hint += "; init takes --" + f.Name
+		}
+	})
+	return hint
+}
+
+// isSQLite goes by the name, as the formats of files do.
+func isSQLite(location string) bool {
+	return slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(location))
+}
+
 // inputsOf makes a source of each file and topic, and of each query on a database.
 func inputsOf(locations, queries []string, options source.Options) (inputs []source.Options) {
 	for _, location := range locations {
 		switch {
-		case sources.IsPath(location) && (len(queries) == 0 || len(locations) > 1):
+		case sources.IsPath(location) && !isSQLite(location) && (len(queries) == 0 || len(locations) > 1):
 			options.Path = location
 			inputs = append(inputs, options)
 		case len(queries) == 0:

@@ -22,6 +22,12 @@ func (a *app) newLogger() *slog.Logger {
 	return slog.New(plainHandler{out: a.console, level: level})
 }
 
+func warnAll(log *slog.Logger, warnings []string) {
+	for _, warning := range warnings {
+		log.Warn(warning)
+	}
+}
+
 // plainHandler logs for people: "warning: retrying (error: connection refused)".
 type plainHandler struct {
 	out   io.Writer

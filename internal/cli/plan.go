@@ -19,7 +19,7 @@ changes neither the target nor the state, and exits as apply would.`,
 		Example: `  idemgraph plan shop.yaml
   idemgraph plan shop.yaml --allow-deletes --json
   idemgraph plan shop.yaml --diagram > shop.mmd`,
-		Args:              jobArgument,
+		Args:              oneFile("job"),
 		ValidArgsFunction: completeJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var err error

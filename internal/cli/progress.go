@@ -18,37 +18,33 @@ const (
 	barWidth     = 20
 )
 
-// A meter shows how far a run has come.
+// A meter holds how far a run has come.
 type meter struct {
 	mu     sync.Mutex
 	latest report.Progress
 	// began is when the latest stage did.
 	began time.Time
-
-	done    chan struct{}
-	showing sync.WaitGroup
 }
 
-// startMeter draws a bar on a terminal, and elsewhere logs a line now and then.
-func (a *app) startMeter() *meter {
-	m := &meter{done: make(chan struct{})}
+// showProgress draws a bar on a terminal, and elsewhere logs a line now and then.
+// stop returns once the bar is gone.
+func (a *app) showProgress(m *meter) (stop func()) {
 	switch {
 	case a.quiet:
+		return func() {}
 	case a.logFormat == "json":
-		m.showing.Go(func() {
-			m.every(lineInterval, func(p pace) {
-				a.log.Info("progress", "stage", p.Stage, "done", p.Done, "total", p.Total, "records", p.Records, "per_second", p.rate())
-			})
+		return m.every(lineInterval, func(p pace) {
+			a.log.Info("progress", "stage", p.Stage, "done", p.Done, "total", p.Total, "records", p.Records, "per_second", p.rate())
 		})
 	case a.console.terminal != nil:
-		m.showing.Go(func() {
-			m.every(barInterval, func(p pace) { a.console.setStatus(p.spell(p.bar())) })
+		stopDrawing := m.every(barInterval, func(p pace) { a.console.setStatus(p.spell(p.bar())) })
+		return func() {
+			stopDrawing()
 			a.console.setStatus("")
-		})
+		}
 	default:
-		m.showing.Go(func() { m.every(lineInterval, func(p pace) { a.log.Info(p.spell("")) }) })
+		return m.every(lineInterval, func(p pace) { a.log.Info(p.spell("")) })
 	}
-	return m
 }
 
 func (m *meter) observe(p report.Progress) {
@@ -60,26 +56,35 @@ func (m *meter) observe(p report.Progress) {
 	m.latest = p
 }
 
-func (m *meter) every(interval time.Duration, show func(pace)) {
-	for ticks := time.Tick(interval); ; {
-		select {
-		case <-m.done:
-			return
-		case <-ticks:
-		}
+func (m *meter) every(interval time.Duration, show func(pace)) (stop func()) {
+	return repeat(interval, func() {
 		m.mu.Lock()
 		p := pace{Progress: m.latest, elapsed: time.Since(m.began)}
 		m.mu.Unlock()
 		if p.Stage != "" {
 			show(p)
 		}
-	}
+	})
 }
 
-// stop returns once the bar is gone.
-func (m *meter) stop() {
-	close(m.done)
-	m.showing.Wait()
+// repeat calls do at each interval, until stop returns.
+func repeat(interval time.Duration, do func()) (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+				do()
+			}
+		}
+	})
+	return func() {
+		close(done)
+		running.Wait()
+	}
 }
 
 // pace is a stage's progress and the time that it took.

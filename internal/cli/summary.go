@@ -37,9 +37,7 @@ func (a *app) show(w wording, err error) error {
 	if r == nil {
 		return err
 	}
-	for _, warning := range r.Warnings {
-		a.log.Warn(warning)
-	}
+	warnAll(a.log, r.Warnings)
 	if a.json {
 		return err
 	}

@@ -15,7 +15,7 @@ different or extra. It exits 4 if the graph is left with any difference.`,
 		Example: `  idemgraph verify shop.yaml
   idemgraph verify shop.yaml --repair
   idemgraph verify shop.yaml --counts`,
-		Args:              jobArgument,
+		Args:              oneFile("job"),
 		ValidArgsFunction: completeJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			words := verified
