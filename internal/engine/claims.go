@@ -68,7 +68,7 @@ func (r *run) claims() map[string]*marker.Claim {
 				continue
 			}
 			c := claim(end.Tags[0])
-			if c.Writes = union(c.Writes, end.Namespace); len(r.rulesOf(end.Tags[0])) == 0 {
+			if c.Writes = union(c.Writes, end.Namespace); len(end.Tags[0].Rules) == 0 {
 				c.Stubs = union(c.Stubs, fmt.Sprintf("stubs by %v in namespace %q", r.Job.VID, end.Namespace))
 			}
 		}
@@ -76,19 +76,10 @@ func (r *run) claims() map[string]*marker.Claim {
 	return claims
 }
 
-func (r *run) rulesOf(l *mapping.Label) (rules []*mapping.Rule) {
-	for _, rule := range r.program.Rules {
-		if rule.Label == l {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
-}
-
 // placeOf returns where the job first maps a label.
 func (r *run) placeOf(l *mapping.Label) string {
-	if rules := r.rulesOf(l); len(rules) > 0 {
-		return rules[0].Place
+	if len(l.Rules) > 0 {
+		return l.Rules[0].Place
 	}
 	return r.Job.Place(0)
 }

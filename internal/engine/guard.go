@@ -129,7 +129,7 @@ func (r *run) guardRekey(l *mapping.Label) string {
 	if !r.marks.rekeyed[l.Name] || r.MaxRejects != nil || r.standing[l.Index].Hold != reconcile.NoHold || r.outcome.Labels[l.Index].Swept == 0 {
 		return ""
 	}
-	for _, rule := range r.rulesOf(l) {
+	for _, rule := range l.Rules {
 		if total := &r.totals[rule.Source]; r.outcome.Labels[l.Index].Rejected > 0 && total.Lost > r.program.Sources[rule.Source].AcceptRejects {
 			return fmt.Sprintf("--rekey would delete the old rows of %s whose records are rejects, the first at %s:%d: %s; to do so anyway, pass --max-rejects %d",
 				l.Name, total.First.Source, total.First.Line, total.First.Reason, r.rejected())
@@ -141,7 +141,7 @@ func (r *run) guardRekey(l *mapping.Label) string {
 // guardAdoption stops a first run whose ids are probably not made as the stored
 // ones were.
 func (r *run) guardAdoption(l *mapping.Label, tally *reconcile.Tally) string {
-	records := slices.ContainsFunc(r.rulesOf(l), func(rule *mapping.Rule) bool { return rule.Role == mapping.Vertex })
+	records := slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool { return rule.Role == mapping.Vertex })
 	if !records || r.Adopt || r.Job.Adopt || r.Remember != Ledger || !r.firstRun(l) || r.standing[l.Index].Empty || tally.Named == 0 || tally.Matched > 0 {
 		return ""
 	}

@@ -56,19 +56,18 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 
 // sweeps reports whether rows that no record accounts for are to be deleted.
 func (r *run) sweeps(l *mapping.Label) bool {
-	rules := r.rulesOf(l)
-	owned := len(rules) > 0 && !slices.ContainsFunc(rules, (*mapping.Rule).Top)
+	owned := len(l.Rules) > 0 && !slices.ContainsFunc(l.Rules, (*mapping.Rule).Top)
 	if !owned {
 		return r.marks.claims[l.Name] != nil && r.marks.claims[l.Name].Mirror || r.marks.rekeyed[l.Name]
 	}
 	// What records own goes with them. The rest of the label goes only if nothing
 	// but mirrors writes it.
-	return !r.shared(l) && !slices.ContainsFunc(rules, func(rule *mapping.Rule) bool { return rule.Mirror != mapping.MirrorAll })
+	return !r.shared(l) && !slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool { return rule.Mirror != mapping.MirrorAll })
 }
 
 // hold returns the strongest reason that any source of the label gives not to delete.
 func (r *run) hold(l *mapping.Label) (hold reconcile.Hold) {
-	rules := r.rulesOf(l)
+	rules := l.Rules
 	if len(rules) == 0 {
 		rules = r.program.Rules
 	}
@@ -130,7 +129,7 @@ func (r *run) halfCheck(l *mapping.Label, complete bool) reconcile.HalfCheck {
 	suspect := m.broken || m.own.Suspect
 	// An edge in doubt is made whole by being sent again, unless what is sent
 	// depends on what is stored.
-	dependent := slices.ContainsFunc(r.rulesOf(l), func(rule *mapping.Rule) bool {
+	dependent := slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool {
 		whole := rule.Write == mapping.Replace || rule.Write == mapping.Upsert && len(rule.Columns) == len(l.Columns)
 		return !whole || len(rule.Latest)+len(rule.Merges) > 0 || rule.When != nil
 	})

@@ -141,7 +141,7 @@ func (r *run) sampleIntact(ctx context.Context, l *mapping.Label) (bool, error) 
 // shape digests all that a label's ledger entries take for granted.
 func (r *run) shape(l *mapping.Label) string {
 	var traits []string
-	for _, rule := range r.rulesOf(l) {
+	for _, rule := range l.Rules {
 		traits = union(traits, fmt.Sprint(rule.Recipe, rule.Write, rule.Mirror, rule.Dangling, rule.Latest, rule.Merges))
 	}
 	for _, c := range l.Columns {

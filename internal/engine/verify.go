@@ -88,7 +88,7 @@ func (r *run) compareCounts(ctx context.Context, d *report.Differences) error {
 		figures, stored := r.report.Labels[l.Name], counts[l.Name]
 		keys := figures.Created + figures.Unchanged
 		figures.Elements, figures.Stored = report.Elements{Unchanged: keys}, &stored
-		if stored == keys || stored > keys && (r.shared(l) || len(r.rulesOf(l)) == 0) {
+		if stored == keys || stored > keys && (r.shared(l) || len(l.Rules) == 0) {
 			continue
 		}
 		d.Counts++

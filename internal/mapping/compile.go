@@ -142,7 +142,7 @@ func (c *compiler) newPlan(at site, role Role, label *Label, holder *plan) *plan
 	if holder != nil {
 		p.Mirror, p.Depth, p.Namespace, p.twin = holder.Mirror, holder.Depth, holder.Namespace, holder.twin
 	}
-	label.Written = true
+	label.Written, label.Rules = true, append(label.Rules, rule)
 	c.Rules, c.all = append(c.Rules, rule), append(c.all, p)
 	return p
 }

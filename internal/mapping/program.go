@@ -45,6 +45,8 @@ type Label struct {
 	StoredColumns int
 	// Written is false for a tag that only ends name, and that gets no stubs.
 	Written bool
+	// Rules are those that write it, which a tag that only gets stubs has none of.
+	Rules []*Rule
 	// Public is the column that access sets, or -1.
 	Public int
 }
