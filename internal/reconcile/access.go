@@ -125,11 +125,18 @@ func (w *worker) revokePublic(s *slot) {
 	w.show(revoked, s)
 }
 
+// revocation is the op that stops the slot's row being public.
 func (w *worker) revocation(s *slot) write.Op {
-	values := make([]model.Value, w.label.StoredColumns)
-	values[w.label.Public] = model.BoolValue(false)
-	return write.Op{
-		Step: write.Revoke, Label: w.label.Index, Mode: target.Patch, Key: s.encoded,
-		Row: model.Row(nil).AppendAll(values), Number: s.revoked, Leading: true,
+	return write.Op{Step: write.Revoke, Label: w.label.Index, Mode: write.Merge, Key: s.encoded, Number: s.revoked, Leading: true}
+}
+
+// unpublish is the change that a revocation makes. It expects a public row, so
+// that one which lands after the row's delete leaves no bare row behind.
+func (l *label) unpublish() target.Change {
+	public := func(is bool) model.Row {
+		values := make([]model.Value, l.StoredColumns)
+		values[l.Public] = model.BoolValue(is)
+		return model.Row(nil).AppendAll(values)
 	}
+	return target.Change{Row: public(false), Expect: public(true)}
 }

@@ -47,15 +47,12 @@ func (l *label) mergeInto(parts []part, stored model.Row) (change target.Change,
 			}
 		}
 	}
-	for column, v := range expect {
-		// If another writer deletes the row, the patch makes it anew. It must then
-		// have its version, or the next round would count its records again.
-		if after[column].Form == model.Unset && v.Given() {
-			after[column] = v
-		}
-	}
 	change = target.Change{Row: model.Row(nil).AppendAll(after), Expect: model.Row(nil).AppendAll(expect)}
-	return change, stored == nil || !l.agrees(change.Row, stored, false), nil
+	if stored == nil {
+		// A part that had lost to a row which is gone by now does not bring it back.
+		return change, slices.ContainsFunc(parts, func(p part) bool { return p.applied() }), nil
+	}
+	return change, !l.agrees(change.Row, stored, false), nil
 }
 
 func (r *rule) decidingColumns() []int {
@@ -121,8 +118,11 @@ func encodeParts(parts []part) (payload []byte) {
 	return payload
 }
 
-// merge is the plan's write.Merger.
+// merge is the plan's write.Merger. An op with no parts is a revocation.
 func (r *Run) merge(label int, payload []byte, stored model.Row) (target.Change, bool, error) {
+	if l := r.labels[label]; len(payload) == 0 {
+		return l.unpublish(), l.isPublic(stored), nil
+	}
 	var parts []part
 	for b := range sections(payload) {
 		rule, b := model.CutUvarint(b)

@@ -93,8 +93,9 @@ const (
 	// Create is Put for the keys that are absent, and leaves the others alone.
 	Create
 	// Patch sets the columns that are not Unset, atomically for each row, and
-	// keeps the others. An absent key is created. With Expect, a row that exists
-	// changes only if it equals Expect in each column that is not Unset there.
+	// keeps the others. With Expect, a row changes only if it equals Expect in each
+	// column that is not Unset there. An absent key is created, unless the change
+	// NeedsRow.
 	Patch
 	// Delete removes the row: one tag of a vertex, or both sides of an edge.
 	Delete
@@ -105,6 +106,17 @@ type Change struct {
 	Key    model.Key
 	Row    model.Row
 	Expect model.Row
+}
+
+// NeedsRow reports whether the change expects a value, which an absent row lacks.
+func (c *Change) NeedsRow() bool {
+	for expect := c.Expect; len(expect) > 0; {
+		var v model.Value
+		if v, expect = expect.Next(); v.Given() {
+			return true
+		}
+	}
+	return false
 }
 
 // Batch is changes of one label and mode. The target keeps none of its memory.

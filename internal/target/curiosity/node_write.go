@@ -25,7 +25,7 @@ func (t *Target) planNodes(ctx context.Context, c *commits, of *nodeType, b *tar
 	}
 	for _, change := range b.Changes {
 		old := stored[string(change.Key.Src)]
-		if old.filled() && (b.Mode == target.Create || !isExpected(old, change.Expect)) {
+		if old.filled() && (b.Mode == target.Create || !isExpected(old, change.Expect)) || !old.filled() && change.NeedsRow() {
 			continue
 		}
 		if err := t.planNode(ctx, c, of, b.Mode, change, old); err != nil {

@@ -40,6 +40,7 @@ var (
 	labelUnknown = []string{"TagNotFound: ", "EdgeNotFound: "}
 	spaceLost    = []string{"SemanticError: Space was not chosen"}
 	tooLarge     = []string{"SyntaxError: Query is too large"}
+	rowAbsent    = []string{"Storage Error: Vertex or edge not found"}
 	// Another process was first to make the same change to the schema.
 	schemaRace      = []string{"Existed!"}
 	tooFewHosts     = []string{"Host not enough!"}

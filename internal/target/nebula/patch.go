@@ -7,15 +7,15 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target"
 )
 
-// patch sends one UPSERT for each row, which is some forty times slower than an
-// INSERT but is the only atomic way to keep the other columns.
+// patch sends one statement for each row, which is some forty times slower than
+// an INSERT but is the only atomic way to keep the other columns.
 func (w writer) patch(ctx context.Context, changes []target.Change) error {
-	// UPSERT must set something. A row that sets nothing only has to exist.
+	// A statement must set something. A row that sets nothing only has to exist.
 	var setting, blank []target.Change
 	for _, change := range changes {
 		if w.setsAny(change.Row) {
 			setting = append(setting, change)
-		} else {
+		} else if !change.NeedsRow() {
 			blank = append(blank, change)
 		}
 	}
@@ -24,16 +24,41 @@ func (w writer) patch(ctx context.Context, changes []target.Change) error {
 			return err
 		}
 	}
-	head := "UPSERT " + w.noun() + " ON " + QuoteName(w.label.Name) + " "
+	return w.set(ctx, setting)
+}
+
+// set patches rows. An UPDATE that finds no row ends its request, so the changes
+// are then sent again in halves, until that one stands alone.
+func (w writer) set(ctx context.Context, changes []target.Change) error {
+	err := w.trySet(ctx, changes)
+	if !says(err, rowAbsent) {
+		return err
+	}
+	half := len(changes) / 2
+	if half == 0 {
+		return nil
+	}
+	if err := w.set(ctx, changes[:half]); err != nil {
+		return err
+	}
+	return w.set(ctx, changes[half:])
+}
+
+func (w writer) trySet(ctx context.Context, changes []target.Change) error {
+	subject := w.noun() + " ON " + QuoteName(w.label.Name) + " "
 	names := make([]string, len(w.label.Columns))
 	for i, column := range w.label.Columns {
 		names[i] = QuoteName(column.Name)
 	}
 	l := list{separator: ";", maxItems: patchesPerRequest, writes: true}
-	return w.runList(ctx, l, len(setting), func(b []byte, i int) ([]byte, error) {
-		b = appendKey(append(b, head...), w.ids, setting[i].Key, w.label.Edge)
-		b, err := w.appendSet(b, names, setting[i].Row)
-		return w.appendWhen(b, names, setting[i].Expect), err
+	return w.runList(ctx, l, len(changes), func(b []byte, i int) ([]byte, error) {
+		change, verb := &changes[i], "UPSERT "
+		if change.NeedsRow() {
+			verb = "UPDATE "
+		}
+		b = appendKey(append(append(b, verb...), subject...), w.ids, change.Key, w.label.Edge)
+		b, err := w.appendSet(b, names, change.Row)
+		return w.appendWhen(b, names, change.Expect), err
 	})
 }
 

@@ -160,7 +160,7 @@ func (w *writer) patch(changes []target.Change) error {
 		w.expect, w.exists = c.Expect, false
 		err := w.run(lookup, 1, func(int) { w.bindKey(c.Key) })
 		switch f := w.formOf(c.Row); {
-		case err != nil:
+		case err != nil, !w.exists && c.NeedsRow():
 		case !w.exists:
 			err = w.insert(&f.insert, f, changes[i:i+1])
 		case w.meets && len(f.columns) > 0:

@@ -188,7 +188,7 @@ func (t *table) apply(rows map[string]model.Row, key string, b *target.Batch, c 
 		return nil
 	case b.Mode != target.Patch:
 		stored = nil
-	case exists && len(c.Expect) > 0 && !meets(stored, c.Expect.Values(nil, width)):
+	case !exists && c.NeedsRow(), exists && len(c.Expect) > 0 && !meets(stored, c.Expect.Values(nil, width)):
 		return nil
 	}
 	merged := stored.Values(nil, len(t.label.Columns))

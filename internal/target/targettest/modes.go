@@ -51,6 +51,7 @@ func checkExpect(g graph, l *model.Label) {
 	g.write(l, target.Insert, g.row(l, 1, num(1), old), g.row(l, 2, num(1), old), g.row(l, 3, null, old),
 		g.row(l, 4, num(1), old), g.row(l, 5, null, old), g.row(l, 6, num(1), old), g.row(l, 7, num(1), old))
 	g.write(l, target.Patch,
+		expecting(g.row(l, 9, num(2), fresh), num(1), unset),
 		expecting(g.row(l, 1, num(2), fresh), num(1), unset),
 		expecting(g.row(l, 2, num(2), fresh), num(9), unset),
 		expecting(g.row(l, 3, num(2), unset), null, old),
@@ -58,7 +59,7 @@ func checkExpect(g graph, l *model.Label) {
 		expecting(g.row(l, 5, num(2), fresh), num(1), unset),
 		expecting(g.row(l, 6, num(2), fresh), num(1), text("OLD")),
 		expecting(g.row(l, 7, unset, fresh), unset, unset),
-		expecting(g.row(l, 8, num(2), fresh), num(1), unset))
+		expecting(g.row(l, 8, num(2), fresh), null, unset))
 	g.holds(l, g.row(l, 1, num(2), fresh), g.row(l, 2, num(1), old), g.row(l, 3, num(2), old), g.row(l, 4, num(1), old),
 		g.row(l, 5, null, old), g.row(l, 6, num(1), old), g.row(l, 7, num(1), fresh), g.row(l, 8, num(2), fresh))
 }
