@@ -158,7 +158,8 @@ func (j Job) task(opts *Options) (*engine.Task, error) {
 
 func (j Job) open(ctx context.Context, task *engine.Task) (t target.Target, err error) {
 	config := open.Config{
-		Address: cmp.Or(j.Target, j.Name+".db"), Password: cmp.Or(j.Password, os.Getenv(job.PasswordVariable)), Patience: task.Patience, Job: task.Job,
+		Address: cmp.Or(j.Target, j.Name+".db"), Password: cmp.Or(j.Password, os.Getenv(job.PasswordVariable)),
+		Patience: task.Patience, Logger: task.Logger, Job: task.Job,
 	}
 	_, err = target.Retry{Patience: task.Patience, Logger: task.Logger}.Do(ctx, func() error {
 		t, err = open.Target(ctx, config)

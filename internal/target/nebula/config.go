@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"log/slog"
 	"maps"
 	"net"
 	"net/url"
@@ -40,6 +41,10 @@ type Config struct {
 	// Timeout is how long the server may stay silent in a request. Zero means
 	// DefaultTimeout.
 	Timeout time.Duration
+	// TrustCache skips making sure that graphd's copy of the schema is current.
+	TrustCache bool
+	// Logger, if set, hears of long waits.
+	Logger *slog.Logger
 }
 
 // TLS says how connections are encrypted. The zero value trusts the system's
@@ -128,8 +133,12 @@ func (c *Config) parseOptions(query string) error {
 			if c.Timeout, err = time.ParseDuration(options.Get(name)); err != nil || c.Timeout <= 0 {
 				return model.Refusef("target URL: timeout must be a duration such as 90s")
 			}
+		case name == "trust_cache":
+			if c.TrustCache, err = strconv.ParseBool(options.Get(name)); err != nil {
+				return model.Refusef("target URL: trust_cache must be true or false")
+			}
 		case name != "tls":
-			return model.Refusef("target URL: unknown option %q; the options are tls, ca, cert, key, server_name and timeout", name)
+			return model.Refusef("target URL: unknown option %q; the options are tls, ca, cert, key, server_name, timeout and trust_cache", name)
 		}
 	}
 	// Any TLS setting turns it on: nobody who names a certificate wants plain text.

@@ -16,6 +16,7 @@ func TestParseURL(t *testing.T) {
 		"nebula://u:p@a:1,b,[::1],[::2]:3/s": {Hosts: []string{"a:1", "b:9669", "[::1]:9669", "[::2]:3"}, Space: "s", User: "u", Password: "p"},
 		"nebula://u:a@b/c?d#e:f+%25@h/a%20b": {Hosts: one, Space: "a b", User: "u", Password: "a@b/c?d#e:f+%"},
 		"nebula://h/s?tls=false&timeout=2m":  {Hosts: one, Space: "s", User: "root", Timeout: 2 * time.Minute},
+		"nebula://h/s?trust_cache=true":      {Hosts: one, Space: "s", User: "root", TrustCache: true},
 		"nebula://h/s?tls=true":              {Hosts: one, Space: "s", User: "root", TLS: &TLS{}},
 		"nebula://h/s?tls=skip-verify":       {Hosts: one, Space: "s", User: "root", TLS: &TLS{SkipVerify: true}},
 		"nebula://h/s?ca=/a&cert=c&key=k&server_name=n": {

@@ -61,7 +61,8 @@ func (t *Target) describeSpace(ctx context.Context) (*Space, error) {
 	return space, nil
 }
 
-// Describe implements target.Target.
+// Describe implements target.Target. It waits until graphd has forgotten the
+// labels that were dropped.
 func (t *Target) Describe(ctx context.Context) (*model.Schema, error) {
 	space, err := t.describeSpace(ctx)
 	if err != nil {
@@ -77,6 +78,9 @@ func (t *Target) Describe(ctx context.Context) (*model.Schema, error) {
 		schema.Labels, err = t.listLabels(ctx)
 		return err
 	})
+	if err == nil {
+		err = t.awaitCaches(ctx, space, schema.Labels)
+	}
 	if err != nil {
 		return nil, err
 	}

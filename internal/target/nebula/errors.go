@@ -39,6 +39,7 @@ var (
 	spaceUnknown = []string{"SpaceNotFound: "}
 	labelUnknown = []string{"TagNotFound: ", "EdgeNotFound: "}
 	spaceLost    = []string{"SemanticError: Space was not chosen"}
+	noEdgeTypes  = []string{"SemanticError: No edge type found in space"}
 	tooLarge     = []string{"SyntaxError: Query is too large"}
 	rowAbsent    = []string{"Storage Error: Vertex or edge not found"}
 	// Another process was first to make the same change to the schema.

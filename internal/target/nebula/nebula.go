@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -25,7 +26,9 @@ type Target struct {
 	storageHosts atomic.Int64
 	// maxRequest is the longest request that graphd is believed to take.
 	maxRequest atomic.Int64
-	limits     listingLimits
+	// trustsCache is true if Describe takes graphd's copy of the schema for current.
+	trustsCache atomic.Bool
+	limits      listingLimits
 }
 
 var (
@@ -46,12 +49,14 @@ func Open(ctx context.Context, config Config) (*Target, error) {
 	}
 	config.User = cmp.Or(config.User, defaultUser)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	tlsConfig, err := config.TLS.Load()
 	if err != nil {
 		return nil, err
 	}
 	t := &Target{config: config, pool: newPool(config, tlsConfig), limits: defaultListing}
 	t.maxRequest.Store(defaultMaxRequest)
+	t.trustsCache.Store(config.TrustCache)
 	first, err := t.pool.take(ctx, anyHost)
 	if err != nil {
 		return nil, err

@@ -73,7 +73,7 @@ func (p *pool) login(ctx context.Context, host string) (*session, error) {
 	}
 	var failures []error
 	for _, host := range hosts {
-		s, err := dial(ctx, host, p.config, p.tls)
+		s, err := openSession(ctx, host, p.config, p.tls)
 		if err == nil {
 			err = p.endOrphans(s)
 		}

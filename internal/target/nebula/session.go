@@ -44,32 +44,40 @@ type request struct {
 	// row, if set, receives each row of the result as it arrives. The slice is
 	// valid only during the call. After an error no more rows are passed.
 	row func([]model.Value) error
-	// plan receives the answer to PROFILE.
+	// plan receives the answer to EXPLAIN or PROFILE.
 	plan *graph.PlanDescription
 }
 
-// dial connects to host and logs in.
-func dial(ctx context.Context, host string, config Config, tlsConfig *tls.Config) (*session, error) {
+// connect reaches any of the daemons, with no TLS if config is nil. timeout bounds
+// each read and write.
+func connect(ctx context.Context, addr string, config *tls.Config, timeout time.Duration) (net.Conn, thrift.Transport, error) {
+	dial := new(net.Dialer).DialContext
+	if config != nil {
+		dial = (&tls.Dialer{Config: config}).DialContext
+	}
+	conn, err := dial(ctx, "tcp", addr)
+	if err != nil {
+		return nil, nil, err
+	}
+	socket, err := thrift.NewSocket(thrift.SocketConn(conn), thrift.SocketTimeout(timeout))
+	if err != nil {
+		return nil, nil, errors.Join(err, conn.Close())
+	}
+	return conn, thrift.NewHeaderTransport(thrift.NewBufferedTransport(socket, readBuffer)), nil
+}
+
+// openSession connects to host and logs in.
+func openSession(ctx context.Context, host string, config Config, tlsConfig *tls.Config) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(loginTimeout, config.Timeout))
 	defer cancel()
-	connect := new(net.Dialer).DialContext
-	if tlsConfig != nil {
-		connect = (&tls.Dialer{Config: tlsConfig}).DialContext
-	}
-	conn, err := connect(ctx, "tcp", host)
+	conn, transport, err := connect(ctx, host, tlsConfig, config.Timeout)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, model.Refusef("graphd at %s: %w; name its authority with ca=FILE in the target URL, or its name with server_name=NAME", host, err)
 	}
 	if err != nil {
 		return nil, classify(&connectionError{host: host, err: err}, false)
 	}
-	s := &session{host: host, conn: conn}
-	socket, err := thrift.NewSocket(thrift.SocketConn(conn), thrift.SocketTimeout(config.Timeout))
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	transport := thrift.NewHeaderTransport(thrift.NewBufferedTransport(socket, readBuffer))
-	s.client = graph.NewGraphServiceClientFactory(transport, thrift.NewHeaderProtocolFactory())
+	s := &session{host: host, conn: conn, client: graph.NewGraphServiceClientFactory(transport, thrift.NewHeaderProtocolFactory())}
 	if err := s.authenticate(ctx, config); err != nil {
 		s.hangUp()
 		return nil, err

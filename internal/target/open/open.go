@@ -4,6 +4,7 @@ package open
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"regexp"
 	"strings"
 	"time"
@@ -37,6 +38,7 @@ type Config struct {
 	TLS      *job.TLS
 	// Patience, if set, caps how long a server may stay silent.
 	Patience time.Duration
+	Logger   *slog.Logger
 	Via      string
 	// SST applies to ViaSST, and its MemoryBytes to ViaStorage too.
 	SST sst.Options
@@ -75,7 +77,7 @@ func openNebula(ctx context.Context, config Config) (target.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	server.Password = cmp.Or(server.Password, config.Password)
+	server.Password, server.Logger = cmp.Or(server.Password, config.Password), config.Logger
 	if server.Timeout == 0 {
 		server.Timeout = min(config.Patience, nebula.DefaultTimeout)
 	}
