@@ -45,7 +45,6 @@ func TestStateDoesNotOutliveALabel(t *testing.T) {
 			s := onNebula(t)
 			s.load(0)
 			s.space.Query(statement)
-			s.awaitHeartbeats()
 			s.load(0)
 		})
 	}
