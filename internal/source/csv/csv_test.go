@@ -98,6 +98,7 @@ func TestRecords(t *testing.T) {
 2 {k:"a" v:"6\" pot"}
 3 {k:"b" v:"say \"hi\" now"}`},
 		{"a skipped header", "id,id\n1,2\n", source.Options{Header: positional, SkipHeader: true}, "\n" + `2 ["1" "2"]`},
+		{"a skipped header with no names", ",\n1,2\n", source.Options{Header: positional, SkipHeader: true}, "\n" + `2 ["1" "2"]`},
 		{"a long delimiter", "k::v\na:b::\"c::d\"\n", source.Options{Delimiter: "::"}, "\n" + `2 {k:"a:b" v:"c::d"}`},
 		{"a given delimiter keeps blanks", "k, v\na, b\n", source.Options{Delimiter: ","}, "\n" + `2 {k:"a" v:" b"}`},
 	} {

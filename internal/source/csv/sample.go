@@ -91,7 +91,8 @@ func takeSample(window *text.Window, delimiter string, opts source.Options) *sam
 		if s.unsettled(window) && (!window.Full() || s.err == nil || s.next == len(s.text)) {
 			break
 		}
-		if s.empty() {
+		// The header to skip may have no names in it.
+		if s.empty() && (!opts.SkipHeader || len(top.rows) > 0 || len(s.cells) < 2) {
 			gap = true
 			continue
 		}
