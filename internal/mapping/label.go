@@ -95,7 +95,7 @@ type declaration struct {
 
 // column returns the position of a prop, adding it to the label if it is new,
 // and the type against which its values are checked. A loose prop takes any
-// stored type of number, as a literal in nGQL does.
+// stored type of number or bool, as a literal in nGQL does.
 func (c *compiler) column(line int, l *Label, name string, declared model.Type, loose bool) (int, model.Type) {
 	index := l.Column(name)
 	if index < 0 {
@@ -110,7 +110,10 @@ func (c *compiler) column(line int, l *Label, name string, declared model.Type, 
 		index, l.Columns = len(l.Columns), append(l.Columns, model.Column{Name: name, Type: stored})
 	}
 	stored := l.Columns[index].Type
-	if numeric := func(k model.Kind) bool { return value.IsNumber(k) || k == model.Timestamp }; loose && numeric(declared.Kind) && numeric(stored.Kind) {
+	if loose && declared.Kind == model.Timestamp && stored.Kind == model.Int64 {
+		return index, declared
+	}
+	if bare := func(k model.Kind) bool { return value.IsNumber(k) || k == model.Timestamp || k == model.Bool }; loose && bare(declared.Kind) && bare(stored.Kind) {
 		return index, stored
 	}
 	id := columnID{l.Index, index}
