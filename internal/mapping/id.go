@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/idemgraph/idemgraph/internal/identity"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -35,7 +37,7 @@ func (p *Program) ID(tag string, values []string) (model.ID, error) {
 	if k.isChild() && len(values) == 1 {
 		name = []byte(values[0])
 	} else if len(values) != k.width() {
-		return nil, model.Refusef("the key of %s takes %d values, not %d", tag, k.width(), len(values))
+		return nil, model.Refusef("the key of %s takes %s, not %d", tag, english.Plural(k.width(), "value", ""), len(values))
 	} else if name, err = m.keyOfValues(k, values); err != nil {
 		return nil, model.Refusef("%w", err)
 	}

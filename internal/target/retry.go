@@ -43,7 +43,7 @@ func (r Retry) Do(ctx context.Context, call func() error) (unanswered bool, err 
 		case deadline.IsZero():
 			deadline = time.Now().Add(patience)
 			if r.Logger != nil {
-				r.Logger.Warn("retrying", "error", err)
+				r.Logger.Warn("retrying", "timeout", patience.String(), "error", err)
 			}
 		case time.Now().After(deadline):
 			return unanswered, fmt.Errorf("gave up after %v (see --timeout); running again continues: %w", patience, err)

@@ -128,7 +128,7 @@ func (f *fileSet) list(ctx context.Context) ([]Object, error) {
 		return nil, err
 	}
 	if len(objects) == 0 {
-		return nil, model.Refusef("no file found at %s: check the source's path", withoutSecrets(f.opts.Path))
+		return nil, model.Refusef("no file found at %s: check the path; in a job, it starts at the job file's folder", withoutSecrets(f.opts.Path))
 	}
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name, b.Name) })
 	return objects, nil
