@@ -38,7 +38,8 @@ func propOf(c *profile.Column, name string) *yaml.Node {
 	typ := typeOf(c)
 	b := newLine().setText("type", typ.Type.String())
 	if c.Mixed() {
-		b.setText("expr", fmt.Sprintf("%s == nil ? nil : toJSON(%[1]s)", inExpression(c)))
+		// Only a text goes through the expression, which would round a long number.
+		b.setText("expr", fmt.Sprintf(`type(%s) == "string" ? toJSON(%[1]s) : nil`, inExpression(c))).set("fallback", texts([]string{c.Field}))
 	} else if c.Field != name {
 		b.setText("field", c.Field)
 	}
@@ -55,7 +56,7 @@ func propOf(c *profile.Column, name string) *yaml.Node {
 func aboutType(c *profile.Column) string {
 	switch typ := typeOf(c); {
 	case c.Mixed():
-		return unsure + "some records have a single value here, and others a list or an object. Long numbers may be rounded."
+		return unsure + "some records have a single value here, and others a list or an object. All are kept as JSON."
 	case c.Nested():
 		return ""
 	case c.Filled == 0:
