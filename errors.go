@@ -105,6 +105,8 @@ func outcome(r *Report, err error) error {
 	switch {
 	case err != nil && len(r.Guards) > 0:
 		return &GuardError{Reasons: r.Guards, cause: reworded{err}}
+	case errors.As(err, new(*SourceError)):
+		return err // The iterator's words are its own.
 	case err != nil:
 		return reworded{err}
 	case r.Differences != nil && r.Differences.Left() > 0:
