@@ -37,6 +37,7 @@ var oneArgument = []any{new(func(any) any)}
 var functions = map[string]function{
 	"md5":      {md5Hex, oneArgument},
 	"hash":     {ngqlHash, oneArgument},
+	"byteLen":  {byteLength, oneArgument},
 	"strftime": {strftime, []any{new(func(any, string) any), new(func(any, string, string) any)}},
 	"date":     {date, []any{new(func(any) any), new(func(any, string) any), new(func(any, string, string) any)}},
 	"timezone": {func(a ...any) (any, error) { return zoneNamed(a[0]) }, []any{new(func(string) *time.Location)}},
@@ -94,6 +95,14 @@ func md5Hex(arguments ...any) (any, error) {
 	text, err := spell(arguments[0])
 	sum := md5.Sum(text)
 	return hex.EncodeToString(sum[:]), err
+}
+
+func byteLength(arguments ...any) (any, error) {
+	text, ok := arguments[0].(string)
+	if !ok {
+		return nil, errors.New("byteLen() needs text")
+	}
+	return len(text), nil
 }
 
 // ngqlHash leaves an integer as it is, as NebulaGraph does.

@@ -3,6 +3,7 @@ package importer_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/importer"
 	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/source/files"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
 )
@@ -56,6 +58,7 @@ func TestRefusals(t *testing.T) {
 		withTag("id: {}, filter: {}"):                            "is empty",
 		withTag("id: {}, filter: {expr: 'Row[0] == 1'}"):         "unknown name Row",
 		withTag("id: {}, filter: {expr: 'Record[0] > 1'}"):       "mismatched types",
+		withTag("id: {}, filter: {expr: 'Record[0] != nil'}"):    "never nil",
 		withTag("id: {}, filter: {expr: 'Record[0]'}"):           "expected bool",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
@@ -148,4 +151,24 @@ func resolved(t *testing.T, j *job.Job) string {
 		servertest.Must(t, err)
 	}
 	return spell(t, j)
+}
+
+func TestGlobsKeepTheirMeaning(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a.csv", "b.csv", "!.csv", "{a}.csv", "d/a.csv", "d/e/a.csv"} {
+		servertest.WriteFile(t, filepath.Join(dir, name), "")
+	}
+	for _, glob := range []string{"{a}.csv", "{a}*", "{a,b}*", "[!a].csv", "[^a].csv", "**/a.csv", `\{a?.csv`} {
+		config, err := load(t, strings.Replace(withTag("id: {}"), "a.csv", "'"+glob+"'", 1))
+		servertest.Must(t, err)
+		objects, err := files.Local{Dir: dir}.List(t.Context(), config.Job().Sources[0].Path)
+		servertest.Must(t, err)
+		var got []string
+		for _, object := range objects {
+			got = append(got, filepath.Join(dir, object.Name))
+		}
+		if want, _ := filepath.Glob(filepath.Join(dir, glob)); !slices.Equal(got, want) {
+			t.Errorf("%s gives %q, want %q", glob, got, want)
+		}
+	}
 }

@@ -21,7 +21,7 @@ type asFile struct {
 
 func (*asFile) text(text string) string { return job.Literal(text) }
 
-func (*asFile) source(c *Config, path string) string { return job.Literal(absolute(c.beside(path))) }
+func (*asFile) source(c *Config, path string) string { return globOf(absolute(c.beside(path))) }
 
 // secret returns a variable, which is numbered if name stands for another value.
 func (f *asFile) secret(name, value string) string {

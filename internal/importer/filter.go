@@ -1,13 +1,16 @@
 package importer
 
 import (
+	"errors"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser/lexer"
 
 	"github.com/idemgraph/idemgraph/internal/expression"
 	"github.com/idemgraph/idemgraph/internal/job"
@@ -29,32 +32,55 @@ func (t *translation) filter(line int, e *element) string {
 	return where
 }
 
+// record is a filter's one variable.
+const record = "Record"
+
 var asksLength = regexp.MustCompile(`\blen\(\s*Record\s*\)`)
 
-// whereOf checks a filter as nebula-importer does, and puts $text, the cells as
-// they were written, in the place of its one variable.
+// whereOf checks a filter as nebula-importer does, and spells it as a job's expression.
 func whereOf(filter string) (string, error) {
-	const variable = "Record"
-	if _, err := expr.Compile(filter, expr.Env(map[string]any{variable: []string{}}), expr.AsBool()); err != nil {
-		return "", err
-	}
-	tokens, err := lexer.Lex(file.NewSource(filter))
+	program, err := expr.Compile(filter, expr.Env(map[string]any{record: []string{}}), expr.AsBool(), expr.Optimize(false))
 	if err != nil {
 		return "", err
 	}
 	// A job is refused if it names a column that a file lacks. A filter that asks
 	// for the row's length may mean to, and so is given the row as a list.
-	cells := "$text"
+	r := renaming{cells: "$text", words: map[file.Location]string{}}
 	if asksLength.MatchString(filter) {
-		cells = "$text[:]"
+		r.cells = "$text[:]"
+	}
+	if ast.Walk(new(program.Node()), &r); r.hasNil {
+		return "", errors.New(`a cell is text and never nil: compare it with ""`)
 	}
 	text := []rune(filter)
-	for _, token := range slices.Backward(tokens) {
-		if token.Is(lexer.Identifier, variable) {
-			text = slices.Replace(text, token.From, token.To, []rune(cells)...)
-		}
+	for _, at := range slices.SortedFunc(maps.Keys(r.words), func(a, b file.Location) int { return b.From - a.From }) {
+		text = slices.Replace(text, at.From, at.To, []rune(r.words[at])...)
 	}
 	where := job.Literal(string(text))
 	_, err = expression.Compile(where)
 	return where, err
+}
+
+// renaming finds the words of a filter that a job spells otherwise.
+type renaming struct {
+	// cells stands for the row, as it was written.
+	cells  string
+	words  map[file.Location]string
+	hasNil bool
+}
+
+func (r *renaming) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		if n.Value == record {
+			r.words[n.Location()] = r.cells
+		}
+	case *ast.BuiltinNode:
+		// In the version of the language that nebula-importer has, len counts bytes.
+		if n.Name == "len" && n.Arguments[0].Type().Kind() == reflect.String {
+			r.words[n.Location()] = "byteLen"
+		}
+	case *ast.NilNode:
+		r.hasNil = true
+	}
 }

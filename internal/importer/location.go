@@ -2,6 +2,8 @@ package importer
 
 import (
 	"net"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -61,6 +63,28 @@ func (t *translation) location(in *input) (path string, connect source.Connect) 
 		t.refuse(in.At.line, "unset source: give it one of path, s3, oss, gcs, ftp, sftp and hdfs")
 	}
 	return path, connect
+}
+
+// inGoGlob matches what only a job's globs give a meaning, and an escaped character.
+var inGoGlob = regexp.MustCompile(`\\.|[{}]|\[!|\*\*+`)
+
+// globOf spells a glob of Go's as a job does.
+func globOf(path string) string {
+	if !strings.ContainsAny(path, "*?[") {
+		return job.Literal(path)
+	}
+	return job.Literal(inGoGlob.ReplaceAllStringFunc(filepath.ToSlash(path), func(match string) string {
+		switch match[0] {
+		case '{', '}':
+			return `\` + match
+		case '[':
+			return `[\!`
+		case '*':
+			return "*"
+		default:
+			return match
+		}
+	}))
 }
 
 func urlOf(scheme, host, path string) string {

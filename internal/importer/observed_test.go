@@ -65,11 +65,6 @@ var observed = []struct {
 	{name: "L4 quote as delimiter", sources: tagOf("STRING", `csv: {delimiter: '"'}`), exit: 1, says: "csv.delimiter"},
 	{name: "L5 misspelt", sources: "[{path: a.csv, tgas: [{name: T, id: {}}]}]", exit: 1, says: `did you mean "tags"`},
 	{name: "L5 misplaced", sources: "[{path: a.csv, csv: {tags: [{name: T, id: {}}]}}]", exit: 1, says: "indentation"},
-	{
-		name: "W2 versions", schema: edgeType, sources: "[{path: a.csv, " + edgeOf + "}]", says: "128 keys whose records differ",
-		a:     strings.Repeat(repeated("%04d,b,old\n", 128, -1), 39) + repeated("%04d,b,new\n", 128, -1),
-		graph: repeated(`{"edge":"E","src":"%04d","dst":"b","rank":0,"props":{"v":"new"}}`+"\n", 128, -1),
-	},
 	{name: "W3 octal", schema: intTag, sources: tagOf("INT", ""), a: "a,010\nb,01730\nc,01581\n", graph: rows("a", "10", "b", "1730", "c", "1581")},
 	{
 		name: "W3 octal ids and ranks", ids: intIDs, schema: "CREATE EDGE E()", a: "010,8\n8,010\n",
@@ -90,6 +85,7 @@ var observed = []struct {
 	{name: "T8 missing key column", sources: "[{path: a.csv, tags: [{name: T, id: {index: 2}}]}]", a: "a,1\n", exit: 1, says: "has no column 2"},
 	{name: "W7 CRLF", a: "a,\"x\r\ny\"\r\n", graph: rows("a", `"x\r\ny"`)},
 	{name: "W8 T6 joined ids", sources: "[{path: a.csv, tags: [{name: T, id: {concatItems: [0, 1]}}]}]", a: "1,23\n12,3\n4,5\n", exit: 1, says: "collision"},
+	{name: "W8 a row of empty cells", sources: "[{path: a.csv, tags: [{name: T, id: {concatItems: [0, 1]}}]}]", a: "1,23\n,\n", graph: rows("123", "null")},
 	{name: "W8 empty id", sources: "[{path: a.csv, tags: [{name: T, id: {concatItems: [0, 1]}}]}]", a: "1,23,x\n,,x\n", exit: 1, says: "key needs a value", graph: rows("123", "null")},
 	{
 		name: "W9 T5 parallel edges", schema: edgeType, sources: "[{path: a.csv, " + edgeOf + "}]", a: "a,b,t1\na,b,t2\na,b,t1\n",
@@ -140,6 +136,30 @@ var observed = []struct {
 		name: "joined ids that another mapping has too", a: "1,23,123\n", graph: rows("123", "null"),
 		sources: "[{path: a.csv, tags: [{name: T, id: {concatItems: [0, 1]}}, {name: T, id: {index: 2}}]}]",
 	},
+	{name: "T1 stray quote on line 1", a: "a,x\"y\nb,2\nc\nd,4\n", exit: 1, says: "2 of 4 records", graph: rows("b", `"2"`, "d", `"4"`)},
+	{
+		name: "T4 one key in two sources", a: "a,red\n", b: "a,blue\n", says: "1 key whose records differ", graph: rows("a", `"red"`),
+		sources: "[{path: b.csv, tags: &tags [{name: T, id: {}, props: [{name: v, index: 1}]}]}, {path: a.csv, tags: *tags}]",
+	},
+	{
+		name: "T4 T6 a long key that is hashed", ids: intIDs, sources: "[{path: a.csv, tags: [{name: T, id: {function: hash}}]}]",
+		a: strings.Repeat("k", 300) + "\n", graph: `{"tag":"T","vid":-3989095442730179090,"props":{"v":null}}` + "\n",
+	},
+	{
+		name: "T5 text as a rank", schema: "CREATE EDGE E()", a: "a,b,t1\na,b,2\n", exit: 1, says: "1 of 2 records",
+		sources: "[{path: a.csv, edges: [{name: E, src: {id: {}}, dst: {id: {index: 1}}, rank: {index: 2}}]}]",
+		graph:   `{"edge":"E","src":"a","dst":"b","rank":2,"props":{}}` + "\n",
+	},
+	{name: "T6 joined ids with a separator", sources: "[{path: a.csv, tags: [{name: T, id: {concatItems: [0, _, 1]}}]}]", a: "1,23\n12,3\n", graph: rows("1_23", "null", "12_3", "null")},
+	{name: "T24 one name twice", sources: tagOf("STRING", withHeader), a: "id,id\na,1\n", graph: rows("a", `"1"`)},
+	{name: "a header with no names", sources: tagOf("STRING", withHeader), a: ",\na,1\n", graph: rows("a", `"1"`)},
+	{name: "INT for a bool column", schema: "CREATE TAG T(v bool)", sources: tagOf("INT", ""), a: "a,true\nb,0\n", graph: rows("a", "true", "b", "false")},
+	{name: "TIMESTAMP for an int column", schema: intTag, sources: tagOf("TIMESTAMP", ""), a: "a,2020-01-01T00:00:00\n", graph: rows("a", "1577836800")},
+	{name: "a glob in which ! is a character", sources: strings.Replace(tagOf("STRING", ""), "a.csv", "'[!a].csv'", 1), a: "a,1\n", b: "b,2\n", graph: rows("a", `"1"`)},
+	{
+		name: "a filter that counts bytes", a: "a,é\nb,éé\n", graph: rows("a", `"é"`),
+		sources: `[{path: a.csv, tags: [{name: T, id: {}, props: [{name: v, index: 1}], filter: {expr: '"é" != "" && len(Record[1]) == 2 && all(Record, {len(#) < 3})'}}]}]`,
+	},
 	{name: "a prop that the schema lacks", schema: "CREATE TAG T(vv string)", a: "a,1\n", exit: 1, says: `has no prop v: add it to the schema first; did you mean "vv"?`},
 	{name: "a tag that the schema lacks", schema: edgeType, a: "a,1\n", exit: 1, says: "has no tag T"},
 	{name: "update of an absent row", sources: strings.Replace(tagOf("STRING", ""), "name: T", "name: T, mode: update", 1), a: "a,1\n", exit: 1, says: "1 of 1 records"},
@@ -160,32 +180,65 @@ func TestObserved(t *testing.T) {
 	}
 }
 
+func lookUp(v string) string { return fmt.Sprintf("LOOKUP ON T WHERE T.v == %q YIELD id(vertex)", v) }
+
 func TestW1T20IndexesStayRight(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sharedCluster(t))
 	s.write("a.csv", "")
 	s.run("-c", s.config(s.creating(stringIDs, textTag), tagOf("STRING", ""))).expect(t, 0)
 	s.space.Await("CREATE TAG INDEX by_v ON T(v(8))")
-	lookUp := func(v string) string { return fmt.Sprintf("LOOKUP ON T WHERE T.v == %q YIELD id(vertex)", v) }
 	s.space.Await(lookUp("red"))
 	for _, colour := range []string{"red", "blue"} {
 		s.write("a.csv", "a,"+colour+"\n")
-		s.run("-c", s.config("{}", tagOf("STRING", ""))).expect(t, 0)
+		s.run("-c", s.config("{}", strings.Replace(tagOf("STRING", ""), "name: T", "name: T, ignoreExistedIndex: true", 1))).expect(t, 0)
 	}
 	checkLines(t, fmt.Sprint(s.space.Query(lookUp("red")), s.space.Query(lookUp("blue"))), "[] [[a]]")
 }
 
-func TestT7StateSendsOnlyChanges(t *testing.T) {
+func TestW2TheLastVersionWinsInBothDirections(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sharedCluster(t))
+	s.write("a.csv", strings.Repeat(repeated("%04d,b,old\n", 128, -1), 39)+repeated("%04d,b,new\n", 128, -1))
+	s.run("-c", s.config(s.creating(stringIDs, edgeType), "[{path: a.csv, "+edgeOf+"}]")).expect(t, 0, "128 keys whose records differ")
+	checkLines(t, s.graph(), repeated(`{"edge":"E","src":"%04d","dst":"b","rank":0,"props":{"v":"new"}}`+"\n", 128, -1))
+	backwards := s.space.Query(`GO FROM "b" OVER E REVERSELY YIELD src(edge) AS src, E.v AS v | ORDER BY $-.src`)
+	checkLines(t, fmt.Sprint(backwards), "["+strings.TrimSpace(repeated("[%04d new] ", 128, -1))+"]")
+}
+
+func TestT7T19StateSendsOnlyChanges(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sharedCluster(t))
+	sources := strings.TrimSuffix(tagOf("STRING", ""), "]") + ", {path: b.csv, " + edgeOf + "}]"
+	creating := s.creating(stringIDs, textTag+"; "+edgeType)
 	s.write("a.csv", "other,0\n")
-	s.run("-c", s.config(s.creating(stringIDs, textTag), tagOf("STRING", ""))).expect(t, 0)
-	config := s.config("{}", tagOf("STRING", ""))
-	for _, step := range [][2]string{{"a,1\nb,2\n", `"sent":2`}, {"a,1\nb,2\n", `"sent":0`}, {"a,1\nb,3\n", `"sent":1`}} {
-		s.write("a.csv", step[0])
-		s.run("-c", config, "--state", filepath.Join(s.dir, "state"), "--json").expect(t, 0, step[1])
+	s.write("b.csv", "")
+	s.run("-c", s.config(creating, sources)).expect(t, 0)
+	load := func(hooks, vertices, edges string, sent int) (graph string) {
+		s.write("a.csv", vertices)
+		s.write("b.csv", edges)
+		config := s.config(hooks, sources)
+		s.run("-c", config, "--state", filepath.Join(s.dir, "state"), "--json").expect(t, 0, fmt.Sprintf(`"sent":%d,`, sent))
+		return s.run("dump", s.convert(config), "--target", s.space.URL).stdout
 	}
-	checkLines(t, s.run("dump", s.convert(config), "--target", s.space.URL).stdout, rows("a", `"1"`, "b", `"3"`, "other", `"0"`))
+	const edge = `{"edge":"E","src":"a","dst":"b","rank":0,"props":{"v":"x"}}`
+	load("{}", "a,1\nb,2\n", "", 2)
+	load("{}", "a,1\nb,2\n", "", 0)
+	load("{}", "a,1\nb,3\n", "", 1)
+	checkLines(t, load("{}", "a,1\nb,3\n", "a,b,x\n", 1), rows("a", `"1"`, "b", `"3"`, "other", `"0"`)+edge)
+
+	again := strings.Replace(creating, "CREATE SPACE", "DROP SPACE "+s.space.Name+"; CREATE SPACE", 1)
+	checkLines(t, load(again, "a,1\nb,3\n", "a,b,x\n", 3), rows("a", `"1"`, "b", `"3"`)+edge)
+}
+
+func TestT18AnUpdateKeepsItsOffset(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sharedCluster(t))
+	s.write("a.csv", "a,2020-01-01\n")
+	s.run("-c", s.config(s.creating(stringIDs, "CREATE TAG T(v datetime, w int DEFAULT 1)"), tagOf("DATETIME", ""))).expect(t, 0)
+	s.write("a.csv", "a,2024-02-29T20:00:00+08:00\n")
+	s.run("-c", s.config("{}", strings.Replace(tagOf("DATETIME", ""), "name: T", "name: T, mode: UPDATE", 1))).expect(t, 0)
+	checkLines(t, s.graph(), rows("a", `"2024-02-29T12:00:00.000000Z","w":1`))
 }
 
 func TestAConvertedJobAppends(t *testing.T) {

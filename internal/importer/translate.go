@@ -32,7 +32,7 @@ func (asValues) source(_ *Config, path string) string {
 	if path == "-" {
 		return "./-" // To a job it would be standard input.
 	}
-	return job.Literal(path)
+	return globOf(path)
 }
 
 // translation keeps its first error and goes on, so that it reads as a table of
