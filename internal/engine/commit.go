@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -9,14 +8,11 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
-	"github.com/idemgraph/idemgraph/internal/marker"
-	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/reconcile"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/write"
@@ -42,6 +38,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 		return r.complete()
 	}
 
+	r.keepStrays()
 	if err := r.beginRun(ctx); err != nil {
 		return err
 	}
@@ -58,6 +55,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	})
 	if err == nil {
 		r.finishRekey()
+		r.settleStrays()
 	}
 	if endErr := r.endRun(ctx, err != nil, result.Unanswered); endErr != nil {
 		return cmp.Or(err, endErr)
@@ -155,24 +153,11 @@ func (r *run) updateClaims() {
 			r.marks.claims[l.Name].Recipes = nil
 		}
 	}
-	if r.marks.until >= r.started.Unix() {
-		r.addStrays(r.marks.claims)
-	}
+	r.settleStrays()
 	for _, rule := range r.program.Rules {
 		// A hold keeps the rows of a file that is gone, so it keeps the count too.
 		if rule.Mirror != mapping.NoMirror && r.topLabel(rule) == rule.Label && r.standing[rule.Label.Index].Hold == reconcile.NoHold {
 			r.marks.claims[rule.Label.Name].Files = len(r.inputs[rule.Source].files)
-		}
-	}
-}
-
-// addStrays has later runs make sure that the children which this one deletes are gone.
-func (r *run) addStrays(claims map[string]*marker.Claim) {
-	for i, l := range r.program.Labels {
-		if strays, claim := r.outcome.Labels[i].Strays, claims[l.Name]; len(strays) > 0 && claim != nil {
-			strays = slices.Concat(claim.Strays, strays)
-			slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
-			claim.Strays = strays[:min(len(strays), reconcile.MaxStrays)]
 		}
 	}
 }

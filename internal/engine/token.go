@@ -30,8 +30,13 @@ func (r *run) advanceToken(ctx context.Context) error {
 	if err := m.store.Expect(ctx, m.own); err != nil {
 		return err
 	}
-	m.own.Checkpoint++
-	return m.store.PutToken(ctx, m.own.Token)
+	// Each try has a token of its own. Otherwise one that landed late would vouch
+	// for a partition that has lost writes in the meantime.
+	_, err := r.retry.Do(ctx, func() error {
+		m.own.Checkpoint++
+		return m.store.On(r.Target).PutToken(ctx, m.own.Token)
+	})
+	return err
 }
 
 // endRun closes the marker, even if the run was cancelled.

@@ -24,7 +24,8 @@ type Claim struct {
 	Owns []string `json:"owns,omitempty"`
 	// Mirror is true if the job owns the whole label.
 	Mirror bool `json:"mirror,omitempty"`
-	// Strays are the ids of deleted children that a late request may write again.
+	// Strays are the ids of vertices that were deleted while another request or run
+	// could still write them, or edges to them.
 	Strays []model.ID `json:"strays,omitempty"`
 	// Files is how many files with records the mirror last had.
 	Files int `json:"files,omitempty"`

@@ -76,6 +76,9 @@ func NewStore(t target.Target, space model.Space, name string) *Store {
 	return &Store{target: t, space: space, name: name}
 }
 
+// On returns the store as reached through another target of the same graph.
+func (s *Store) On(t target.Target) *Store { return NewStore(t, s.space, s.name) }
+
 // tokenKeys returns one key in each partition of a space that exists.
 func (s *Store) tokenKeys() (keys []model.Key) {
 	traits := s.target.Traits(s.space)

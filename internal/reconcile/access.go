@@ -26,10 +26,9 @@ func decodeRestraint(b []byte) restraint {
 	return &a
 }
 
-// accessOf returns what a winner gives, less what is no longer given by a version
-// that is not loaded but may be newer.
-func (w *worker) accessOf(s *slot, p *part) access {
-	given := decodeBundle(p.extra).access
+// narrow returns the access that a winner gives, less what is no longer given by a
+// version that is not loaded but may be newer.
+func (w *worker) narrow(s *slot, p *part, given access) access {
 	for i := range s.items {
 		it := &s.items[i]
 		if it.kind != filtered && it.kind != malformed && it.kind != rejected || !w.rules[it.rule].Access {
@@ -61,10 +60,10 @@ func (w *worker) sharedAccess(s *slot, class int) restraint {
 	return shared
 }
 
-// settlePublic takes `public` from a winner that accessOf does not leave it.
+// settlePublic takes `public` from a winner that narrow does not leave it.
 func (w *worker) settlePublic(s *slot) {
 	for i := range s.parts {
-		if p := &s.parts[i]; p.rule.Access && p.rule.Top() && !w.accessOf(s, p).public {
+		if p := &s.parts[i]; p.rule.Access && p.rule.Top() && !w.narrow(s, p, decodeBundle(p.extra).access).public {
 			p.values = w.label.private(p.values)
 		}
 	}

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/ledger"
@@ -10,26 +11,42 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target"
 )
 
-// listArrivals finds, where any edge may be a half, the owned edges that can only
-// be seen from their destinations. A label too large to list is still searched
-// at the vertices that the input names.
-func (r *Run) listArrivals(ctx context.Context) error {
+// listHalves lists both sides of the labels in which any edge may be a half, and
+// from which the job deletes: a half that no key leads to would escape its delete.
+// A label too large to list is still searched at the vertices that the input names.
+func (r *Run) listHalves(ctx context.Context) error {
 	for _, l := range r.halved {
-		if l.Halves != CheckAll || !l.owned() || r.Arrivals == nil {
+		if l.Halves != CheckAll {
 			continue
 		}
-		whole, err := r.Arrivals(ctx, &model.Label{Name: l.Name, Edge: true}, func(key model.Key, _ model.Row) error {
-			r.workers[0].emitArrival(l, key)
-			return nil
-		})
-		if err == nil && !whole {
-			err = r.searchDestinations(ctx, l)
+		var err error
+		goesWithEnds := r.endsAtAny(l, (*label).owned)
+		if goesWithEnds || l.owned() {
+			err = r.listArrivals(ctx, l)
+		}
+		if goesWithEnds && !l.listed && err == nil {
+			err = r.list(ctx, l, math.MaxInt64)
 		}
 		if err != nil && !errors.Is(err, model.ErrRefused) {
 			return err
 		}
 	}
 	return nil
+}
+
+// listArrivals lists a label's edges as their destinations have them.
+func (r *Run) listArrivals(ctx context.Context, l *label) error {
+	if r.Arrivals == nil {
+		return nil
+	}
+	whole, err := r.Arrivals(ctx, &model.Label{Name: l.Name, Edge: true}, func(key model.Key, _ model.Row) error {
+		r.workers[0].emitArrival(l, key)
+		return nil
+	})
+	if err != nil || whole {
+		return err
+	}
+	return r.searchDestinations(ctx, l)
 }
 
 func (w *worker) emitArrival(l *label, key model.Key) {

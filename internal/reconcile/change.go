@@ -35,14 +35,14 @@ func (s *slot) manner() (m manner) {
 
 // store plans the write of a wanted slot of whose parts that many apply, and
 // reports whether anything is sent.
-func (w *worker) store(s *slot, applied int, step write.Step) (sent bool) {
+func (w *worker) store(s *slot, applied int) (sent bool) {
 	resend := applied > 0 && (s.doubted() || w.Resend)
 	if s.same && !resend {
 		w.tally.Unchanged++
 		return false
 	}
 	best, m := s.best(), s.manner()
-	op := write.Op{Step: step, Row: s.row, At: best.at}
+	op := write.Op{Step: w.putStep(), Row: s.row, At: best.at}
 	if applied < len(s.parts) {
 		op.Row = w.label.combine(s.parts)
 		s.print = foreignPrint(op.Row)
@@ -142,6 +142,23 @@ func (s *slot) blanks(column int) bool {
 	return s.stored.At(column).Given() && s.row.At(column).Form == model.Null
 }
 
+// discard deletes a row for a cause, which is remove or swept. A vertex that an
+// edge may want back as a stub waits for the stub pass.
+func (w *worker) discard(s *slot, cause kind) {
+	if w.label.stubbed && !w.pass.stubs && s.mayExist() {
+		if s.revoked != 0 {
+			revocation := w.revocation(s)
+			w.ops.Add(&revocation)
+		}
+		w.emit(stubStream, w.label.Index, s.key, &item{kind: cause})
+		return
+	}
+	if cause == swept && s.exists {
+		w.tally.Swept++
+	}
+	w.erase(s, w.deleteStep())
+}
+
 // erase plans the delete of a slot's row, if there may be one.
 func (w *worker) erase(s *slot, step write.Step) {
 	if !s.mayExist() {
@@ -181,16 +198,27 @@ func (w *worker) bury(s *slot) {
 // leave keeps a slot's row as it is, and tells the ledger what was seen of it.
 func (w *worker) leave(s *slot) {
 	switch {
-	case s.entry.Unwanted && s.doubted() && w.label.stubbed && !w.pass.stubs:
-		// An edge may want it back as a stub.
-		w.emit(stubStream, w.label.Index, s.key, &item{kind: remove})
 	case s.entry.Unwanted && s.doubted():
 		s.exists = false
-		w.erase(s, w.deleteStep())
+		w.discard(s, remove)
 	case s.revoked != 0 || s.seen && s.exists && s.entry.State == ledger.Absent:
 		w.record(s, ledger.Entry{State: ledger.Present, Check: s.entry.Check, Print: foreignPrint(s.stored)})
 	case s.seen && !s.exists && s.entry.State == ledger.Present:
 		w.record(s, ledger.Entry{State: ledger.Absent})
+	}
+}
+
+// putStep returns the step in which the pass writes its label's rows.
+func (w *worker) putStep() write.Step {
+	switch {
+	case w.label.Edge && w.pass.depth > 0:
+		return write.PutOwningEdges
+	case w.label.Edge:
+		return write.PutEdges
+	case w.pass.depth > 0:
+		return write.PutChildren
+	default:
+		return write.PutVertices
 	}
 }
 

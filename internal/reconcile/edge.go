@@ -49,6 +49,11 @@ func (w *worker) newScope(s *slot) *scope {
 
 func (sc *scope) covers(encoded []byte) bool { return bytes.HasPrefix(encoded, sc.prefix) }
 
+// mirrored reports whether the scope is that of `mirror: from`, and no record's.
+func (sc *scope) mirrored() bool {
+	return slices.ContainsFunc(sc.owners, func(owner *rule) bool { return owner.Role == mapping.Edge })
+}
+
 // decideScope records that the ledger now has all of a vertex's edges.
 func (w *worker) decideScope(s *slot) {
 	if s.find(listedScope) != nil && !w.label.known() {
@@ -56,67 +61,100 @@ func (w *worker) decideScope(s *slot) {
 	}
 }
 
+// edgeFate is what becomes of an edge.
+type edgeFate uint8
+
+const (
+	edgeKept edgeFate = iota
+	// edgeGiven is to be as the input gives it, and edgeDeleted has a delete there.
+	edgeGiven
+	edgeDeleted
+	// edgeDisowned is one that its owner no longer has, and edgeSwept one that a
+	// mirror no longer has.
+	edgeDisowned
+	edgeSwept
+	// edgeDropped goes with its end, or with a delete that an earlier run began.
+	edgeDropped
+	// edgeAwaitsStubs goes with its end, unless that stays as a stub.
+	edgeAwaitsStubs
+	// edgeUndecided is left to a later pass of its label.
+	edgeUndecided
+)
+
 // decideEdge plans an edge.
 func (w *worker) decideEdge(s *slot) {
-	if s.seen && !s.exists && s.find(arriving) != nil {
-		// Half of it is there, so it must be sent or deleted whatever is wanted.
-		s.entry.State, s.entry.WasAbsent, s.half = ledger.Doubt, true, true
-	}
-	halfDeleted := s.halfDeleted()
-	if halfDeleted {
-		s.verdict, s.parts = untouched, nil
-	}
-	if s.half && s.scope == nil && s.verdict == unmentioned && w.pass.depth > 0 && w.pass.depth == w.label.lastDepth() && !w.ownerMet(s) {
-		// No parent leads to this child any more.
-		s.scope = &scope{exact: true, owners: slices.DeleteFunc(slices.Clone(w.label.owners), func(owner *rule) bool { return owner.Depth != w.pass.depth-1 })}
-	}
-	// A link that dangles is one that its record does not have.
-	lostLink, applied := false, w.weigh(s)
-	if s.verdict == wanted && s.absent != [2]bool{} && (applied > 0 || s.exists) && !w.admitDangling(s) {
-		lostLink = !s.best().rule.Top()
-		s.verdict, s.parts = untouched, nil
-	}
-	last := w.pass.depth == w.label.lastDepth()
-	if s.verdict != unmentioned || last {
+	w.noteHalf(s)
+	fate, applied := w.classifyEdge(s)
+	if s.verdict != unmentioned || w.pass.depth == w.label.lastDepth() {
 		w.countMet(s)
 	}
-	disowned := s.verdict == unmentioned && s.scope != nil && s.scope.exact
-	held := disowned && w.label.Hold != NoHold && slices.ContainsFunc(s.scope.owners, func(owner *rule) bool { return owner.Role == mapping.Edge })
-	gone := s.verdict != wanted && !lostLink && w.endIsGone(w.label, s.key)
 	// Unless a case says otherwise, it deletes whatever is known to be there.
 	written := s.mayExist()
-	switch {
-	case s.verdict == wanted:
-		step := write.PutEdges
-		if w.pass.depth > 0 {
-			step = write.PutOwningEdges
-		}
-		written = w.store(s, applied, step)
-	case halfDeleted:
-		w.erase(s, write.DeleteEdges)
-	case s.verdict == unwanted && applied > 0:
-		w.bury(s)
-		w.erase(s, write.DeleteEdges)
-	case disowned && !held:
-		w.disown(s)
-	case gone && !w.pass.waited && w.mayEndAtStubs(w.label) && s.mayExist():
-		w.awaitStubs(s)
-		return
-	case lostLink || gone:
-		w.erase(s, write.DeleteEdges)
-	case held, s.verdict == unmentioned && w.label.sweeps(w.pass.depth) && !w.ownerMet(s):
-		written = w.sweepEdge(s)
-	default:
+	switch fate {
+	case edgeKept:
 		if s.scope != nil && s.verdict == unmentioned {
 			w.reachChildren(s, restrained, appendRestraint(nil, s.scope.limit))
-		} else if s.verdict == unmentioned && !last {
-			return
 		}
 		written = s.entry.Unwanted
 		w.leave(s)
+	case edgeGiven:
+		written = w.store(s, applied)
+	case edgeDeleted:
+		w.bury(s)
+		w.erase(s, write.DeleteEdges)
+	case edgeDisowned:
+		w.disown(s)
+	case edgeSwept:
+		written = w.sweepEdge(s)
+	case edgeDropped:
+		w.erase(s, write.DeleteEdges)
+	case edgeAwaitsStubs:
+		w.awaitStubs(s)
+		return
+	case edgeUndecided:
+		return
 	}
 	if w.label.Halves != CheckNone {
 		w.expectHalf(s, written)
+	}
+}
+
+// classifyEdge returns an edge's fate, and how many of its parts apply. It takes
+// the parts from an edge that may not be written after all.
+func (w *worker) classifyEdge(s *slot) (fate edgeFate, applied int) {
+	if s.halfDeleted() {
+		s.verdict, s.parts = untouched, nil
+		return edgeDropped, 0
+	}
+	l, applied := w.label, w.weigh(s)
+	if s.verdict == wanted {
+		if s.absent == [2]bool{} || applied == 0 && !s.exists || w.admitDangling(s) {
+			return edgeGiven, applied
+		}
+		owned := !s.best().rule.Top()
+		if s.verdict, s.parts = untouched, nil; owned {
+			// A link that dangles is one that its record does not have.
+			return edgeDropped, 0
+		}
+	}
+	absent := s.verdict == unmentioned
+	disowned := absent && s.scope != nil && s.scope.exact
+	switch {
+	case s.verdict == unwanted && applied > 0:
+		return edgeDeleted, applied
+	case disowned && (l.Hold == NoHold || !s.scope.mirrored()):
+		return edgeDisowned, 0
+	case w.endIsGone(l, s.key):
+		if !w.pass.waited && w.mayEndAtStubs(l) && s.mayExist() {
+			return edgeAwaitsStubs, 0
+		}
+		return edgeDropped, 0
+	case disowned, absent && l.sweeps(w.pass.depth) && !w.ownerMet(s):
+		return edgeSwept, 0
+	case absent && s.scope == nil && w.pass.depth != l.lastDepth():
+		return edgeUndecided, 0
+	default:
+		return edgeKept, 0
 	}
 }
 
@@ -179,24 +217,28 @@ func (w *worker) sweepEdge(s *slot) (erased bool) {
 		w.leave(s)
 		return false
 	default:
-		if s.exists {
-			w.tally.Swept++
-		}
-		w.erase(s, w.deleteStep())
+		w.discard(s, swept)
 	}
 	return s.mayExist()
 }
 
-// endIsGone reports whether the run deletes a vertex that takes the edge along.
+// endIsGone reports whether a deleted vertex takes the edge along.
 func (w *worker) endIsGone(l *label, key model.Key) bool {
 	for _, rule := range l.rules {
 		for side, id := range [...]model.ID{key.Src, key.Dst} {
 			for _, tag := range rule.endTags(side) {
-				if w.labels[tag.Index].lost && w.vertices.get(tag.Index, ledger.PlaceOf(id)) == gone {
+				if end := w.labels[tag.Index]; end.lost && w.takesEdge(end, id, l) {
 					return true
 				}
 			}
 		}
 	}
 	return false
+}
+
+// takesEdge reports whether a vertex takes its edges of a label along. One that an
+// earlier run deleted spares those which may dangle: they may have come since.
+func (w *worker) takesEdge(tag *label, id model.ID, l *label) bool {
+	p := w.vertices.get(tag.Index, ledger.PlaceOf(id))
+	return p == gone || p != present && tag.departed[string(id)] && !l.mayDangle()
 }

@@ -87,6 +87,33 @@ func (w *worker) findEnds(ctx context.Context) error {
 	return w.lookUpEnds(ctx, open)
 }
 
+// haveEnds reports for each of a label's keys whether the graph will have both its
+// ends, as some rule of the label names them.
+func (w *worker) haveEnds(ctx context.Context, l *label, keys []model.Key) ([]bool, error) {
+	have := make([]bool, len(keys))
+	for _, rule := range l.rules {
+		slots, parts := make([]slot, len(keys)), []part{{rule: rule}}
+		var open []openEnd
+		for i, key := range keys {
+			s := &slots[i]
+			s.key, s.parts = key, parts
+			for side := range 2 {
+				p := w.presenceOf(rule.endTags(side), s.end(side))
+				if s.absent[side] = p != present; p == unknown {
+					open = append(open, openEnd{s, side})
+				}
+			}
+		}
+		if err := w.lookUpEnds(ctx, open); err != nil {
+			return nil, err
+		}
+		for i := range slots {
+			have[i] = have[i] || slots[i].absent == [2]bool{}
+		}
+	}
+	return have, nil
+}
+
 // warmEnds touches the destinations' cells in a loop so tight that the processor
 // waits for all those cache misses at once.
 func (w *worker) warmEnds() {

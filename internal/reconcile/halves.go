@@ -3,11 +3,13 @@ package reconcile
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
+	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
@@ -22,6 +24,26 @@ const onlyArrives = "it is stored only at its destination"
 
 func reverse(key model.Key) model.Key { return model.Key{Src: key.Dst, Dst: key.Src, Rank: key.Rank} }
 
+// noteHalf marks an edge that only its destination has. It must be sent or deleted,
+// whatever is wanted.
+func (w *worker) noteHalf(s *slot) {
+	if !s.seen || s.exists || s.find(arriving) == nil {
+		return
+	}
+	s.entry.State, s.entry.WasAbsent, s.half = ledger.Doubt, true, true
+	l, depth := w.label, w.pass.depth
+	if s.verdict != unmentioned || depth == 0 {
+		return
+	}
+	// No parent leads to its child any more, so that goes too. Where the label has
+	// several depths, another pass may be the one to say.
+	if s.scope != nil {
+		s.scope = &scope{exact: true, owners: s.scope.owners}
+	} else if len(l.depths) == 1 || depth == l.lastDepth() && !w.ownerMet(s) {
+		s.scope = &scope{exact: true, owners: slices.DeleteFunc(slices.Clone(l.owners), func(owner *rule) bool { return owner.Depth != depth-1 })}
+	}
+}
+
 // expectHalf lists an edge. One that is written anyway is spared the comparison,
 // unless that write depends on what each half holds.
 func (w *worker) expectHalf(s *slot, written bool) {
@@ -31,7 +53,11 @@ func (w *worker) expectHalf(s *slot, written bool) {
 	case written && !conditional:
 		w.emit(halfStream, w.label.Index, reverse(s.key), &item{kind: spared})
 	case s.seen && s.exists:
-		w.emit(halfStream, w.label.Index, reverse(s.key), &item{kind: stored, check: xxh3.Hash(s.stored)})
+		it := item{kind: stored, check: xxh3.Hash(s.stored)}
+		if s.verdict == wanted || s.entry.State == ledger.Present {
+			it.kind = put
+		}
+		w.emit(halfStream, w.label.Index, reverse(s.key), &it)
 	case w.label.Halves == CheckAll || s.doubted():
 		w.emit(halfStream, w.label.Index, model.Key{Src: s.key.Dst}, &item{})
 	}
@@ -58,8 +84,17 @@ type halfCheck struct {
 }
 
 type expectation struct {
-	spared, arrived bool
-	print           uint64
+	// vouched is true if the input or the ledger has the edge.
+	spared, vouched, arrived bool
+	print                    uint64
+}
+
+// oddEdge is an edge that is not at its destination as expected.
+type oddEdge struct {
+	key model.Key
+	// in is the row there, or nil.
+	in      model.Row
+	vouched bool
 }
 
 // maxExpectations bounds a halfCheck, except for one vertex with more edges.
@@ -100,7 +135,7 @@ func (c *halfCheck) add(ctx context.Context, half *extsort.Record) (err error) {
 		var it item
 		it.decode(half.Value)
 		earlier := c.expected[string(half.Key)]
-		c.expected[string(half.Key)] = expectation{spared: earlier.spared || it.kind == spared, print: it.check}
+		c.expected[string(half.Key)] = expectation{spared: earlier.spared || it.kind == spared, vouched: it.kind == put, print: it.check}
 	}
 	return err
 }
@@ -109,43 +144,47 @@ func (c *halfCheck) flush(ctx context.Context) error {
 	if len(c.ids) == 0 {
 		return nil
 	}
-	// odd holds the edges that are not as expected, with their rows as they arrive.
-	odd := map[string]model.Row{}
+	odd := map[string]oddEdge{}
+	note := func(turned string, in model.Row) {
+		odd[turned] = oddEdge{key: reverse(model.DecodeKey([]byte(turned))), in: in, vouched: c.expected[turned].vouched}
+	}
 	var turned []byte
 	err := c.w.Target.Edges(ctx, c.label.readable, c.ids, target.In, func(key model.Key, row model.Row) error {
 		turned = model.AppendKey(turned[:0], reverse(key))
 		e, expected := c.expected[string(turned)]
-		if expected && (e.spared || e.print == xxh3.Hash(row)) {
-			e.arrived = true
+		if !expected || !e.spared && e.print != xxh3.Hash(row) {
+			note(string(turned), append(model.Row{}, row...))
+		}
+		if e.arrived = true; expected {
 			c.expected[string(turned)] = e
-		} else {
-			odd[string(turned)] = append(model.Row{}, row...)
 		}
 		return nil
 	})
 	for turned, e := range c.expected {
-		if !e.arrived && !e.spared && odd[turned] == nil {
-			odd[turned] = nil
+		if !e.arrived && !e.spared {
+			note(turned, nil)
 		}
 	}
 	c.ids = c.ids[:0]
 	clear(c.expected)
 
-	var keys []model.Key
-	for turned := range odd {
-		keys = append(keys, reverse(model.DecodeKey([]byte(turned))))
-	}
-	for keys := range slices.Chunk(keys, target.ReadKeys) {
+	for edges := range slices.Chunk(slices.Collect(maps.Values(odd)), target.ReadKeys) {
 		if err == nil {
-			err = c.mend(ctx, keys, odd)
+			err = c.mend(ctx, edges)
 		}
 	}
 	return err
 }
 
 // mend reads the leaving halves of some odd edges, and plans to make each whole.
-func (c *halfCheck) mend(ctx context.Context, keys []model.Key, arriving map[string]model.Row) error {
+// A half that nothing vouches for goes instead if it lacks an end: the fault that
+// took its other half may have taken that vertex, which no delete will find again.
+func (c *halfCheck) mend(ctx context.Context, edges []oddEdge) error {
 	w, l := c.w, c.label
+	keys := make([]model.Key, len(edges))
+	for i := range edges {
+		keys[i] = edges[i].key
+	}
 	leaving := map[string]model.Row{}
 	err := w.Target.Get(ctx, l.readable, keys, func(key model.Key, row model.Row) error {
 		leaving[string(model.AppendKey(nil, key))] = append(model.Row{}, row...)
@@ -154,28 +193,29 @@ func (c *halfCheck) mend(ctx context.Context, keys []model.Key, arriving map[str
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		encoded := model.AppendKey(nil, key)
-		out, in := leaving[string(encoded)], arriving[string(model.AppendKey(nil, reverse(key)))]
-		// Mending comes before the edges' own step, which may change them again.
-		op := write.Op{Step: write.PutVertices, Label: l.Index, Mode: target.Put, Key: encoded, Row: out}
-		detail := "its two sides differ"
+	joined, err := w.haveEnds(ctx, l, keys)
+	if err != nil {
+		return err
+	}
+	for i, e := range edges {
+		encoded := model.AppendKey(nil, e.key)
+		row, detail, drop := leaving[string(encoded)], "its two sides differ", false
 		switch {
-		case out == nil && in == nil, out != nil && in != nil && bytes.Equal(out, in):
+		case (row == nil) == (e.in == nil) && bytes.Equal(row, e.in):
 			continue
-		case in == nil:
-			detail = "it is stored only at its source"
-		case out == nil:
-			if detail, op.Row = onlyArrives, in; l.owned() || w.endIsGone(l, key) {
-				op.Mode, op.Row = target.Delete, nil
-			}
+		case e.in == nil:
+			detail, drop = "it is stored only at its source", !e.vouched && !joined[i]
+		case row == nil:
+			row, detail, drop = e.in, onlyArrives, l.owned() || !joined[i]
 		}
-		if op.Mode == target.Put {
-			op.Row = append(op.Row, l.unsetRow[l.StoredColumns:]...)
+		// Mending comes before the edges' own step, which may change them again.
+		op := write.Op{Step: write.PutVertices, Label: l.Index, Mode: target.Delete, Key: encoded}
+		if !drop {
+			op.Mode, op.Row = target.Put, append(row, l.unsetRow[l.StoredColumns:]...)
 		}
 		w.ops.Add(&op)
 		w.tallies[l.Index].Halves++
-		w.showHalf(l, key, detail)
+		w.showHalf(l, e.key, detail)
 	}
 	return nil
 }

@@ -38,6 +38,8 @@ type label struct {
 	// lacking is true once the run has met a vertex of it that will not be there,
 	// and lost if one is deleted along with its edges.
 	lacking, lost bool
+	// departed has the Strays that are still gone.
+	departed map[string]bool
 }
 
 // rule is a program's rule with what follows from it.
@@ -174,7 +176,7 @@ func (l *label) lastDepth() int {
 	return slices.Max(l.depths)
 }
 
-// owned reports whether the job ever deletes the label's edges of its own accord.
+// owned reports whether the job ever deletes the label's rows of its own accord.
 func (l *label) owned() bool {
 	return l.Sweep || slices.ContainsFunc(l.rules, func(r *rule) bool { return !r.Top() || r.Mirror != mapping.NoMirror || r.Deletes })
 }
@@ -189,14 +191,26 @@ func (l *label) stream(depth int) stream {
 	return vertexStream(depth)
 }
 
+// endsAtAny reports whether the label's edges may end at a tag that is so.
+func (r *Run) endsAtAny(l *label, is func(tag *label) bool) bool {
+	return l.Edge && slices.ContainsFunc(r.labels, func(tag *label) bool { return is(tag) && (l.endsAt(0, tag) || l.endsAt(1, tag)) })
+}
+
 // mayEndAtStubs reports whether the run may make stubs at the label's ends.
 func (r *Run) mayEndAtStubs(l *label) bool {
-	return l.Edge && slices.ContainsFunc(r.labels, func(tag *label) bool { return tag.stubbed && (l.endsAt(0, tag) || l.endsAt(1, tag)) })
+	return r.endsAtAny(l, func(tag *label) bool { return tag.stubbed })
 }
 
 // needsEnds reports whether the rule's edges ask for their ends without making them.
 func (r *rule) needsEnds() bool {
 	return r.Dangling == mapping.RejectDangling || r.Dangling == mapping.CountDangling
+}
+
+// mayDangle reports whether some rule writes the label's edges without their ends.
+func (l *label) mayDangle() bool {
+	return slices.ContainsFunc(l.rules, func(r *rule) bool {
+		return r.Dangling == mapping.AllowDangling || r.Dangling == mapping.CountDangling
+	})
 }
 
 // endsAt reports whether the job's edges of this label have the tag on that side.
@@ -206,5 +220,5 @@ func (l *label) endsAt(side int, tag *label) bool {
 
 // losesEnds reports whether a vertex is deleted at which the label's edges may end.
 func (r *Run) losesEnds(l *label) bool {
-	return l.Edge && slices.ContainsFunc(r.labels, func(tag *label) bool { return tag.lost && (l.endsAt(0, tag) || l.endsAt(1, tag)) })
+	return r.endsAtAny(l, func(tag *label) bool { return tag.lost })
 }

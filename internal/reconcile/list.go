@@ -174,13 +174,13 @@ func (r *Run) listEdgesOfGone(ctx context.Context) error {
 }
 
 // noteGone asks for the edges at a deleted vertex to be listed.
-func (w *worker) noteGone(id model.ID) {
+func (w *worker) noteGone(tag *label, id model.ID) {
 	for _, l := range w.labels {
 		if !l.Edge || l.known() {
 			continue
 		}
 		for side := range 2 {
-			if l.endsAt(side, w.label) {
+			if l.endsAt(side, tag) {
 				// Few buckets, so that few vertices make few requests.
 				w.writer(goneStream).Add(w.bucket%len(w.workers), uint64(l.Index<<1|side), id, nil)
 			}

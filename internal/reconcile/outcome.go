@@ -29,8 +29,7 @@ type Tally struct {
 	Named, Matched int64
 	// Blanked counts the rows that lose a watched value.
 	Blanked int64
-	// Strays are deleted children, which a late request or an overlapping run could
-	// bring back with no edge to find them by.
+	// Strays are the deleted vertices that a later run may have to look at again.
 	Strays []model.ID
 	// Retry is true if the same input may give another change later.
 	Retry bool

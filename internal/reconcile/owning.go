@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"context"
 	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/account"
@@ -17,24 +16,26 @@ func (w *worker) passOn(s *slot) {
 	var done []int
 	for i := range s.parts {
 		p := &s.parts[i]
+		b := decodeBundle(p.extra)
+		given := w.narrow(s, p, b.access)
 		done = append(done, p.rule.class)
 		switch {
 		case p.kind == remove:
 			// A delete that is stale or declined says nothing of what is owned.
 			for _, rule := range w.passRules() {
-				w.restrain(rule, s.key.Src, w.restraintOfKept(s, p))
+				w.restrain(rule, s.key.Src, p.restraint(given))
 			}
 			return
 		case p.fate == buried && !s.exists:
 			// A record that stays deleted owns nothing.
 			w.own(p.rule, s.key.Src)
 		case !p.applied():
-			w.restrain(p.rule, s.key.Src, w.restraintOfKept(s, p))
+			w.restrain(p.rule, s.key.Src, p.restraint(given))
 		case p.rule.Top():
-			w.expand(p.rule, s.key.Src, decodeBundle(p.extra), w.accessOf(s, p), p.at)
+			w.expand(p.rule, s.key.Src, b, given, p.at)
 		}
 		if p.fate != buried || s.exists && s.revived() {
-			w.aliases.add(decodeBundle(p.extra).aliases, s.key.Src)
+			w.aliases.add(b.aliases, s.key.Src)
 		}
 	}
 	for i := range s.items {
@@ -54,13 +55,12 @@ func (w *worker) passOn(s *slot) {
 	}
 }
 
-// restraintOfKept returns what a part that was not applied still revokes.
-func (w *worker) restraintOfKept(s *slot, p *part) restraint {
+// restraint returns what a part that gives that access, but is not applied, still revokes.
+func (p *part) restraint(given access) restraint {
 	if p.outdated() {
 		return nil
 	}
-	given := w.accessOf(s, p)
-	return &given
+	return new(given)
 }
 
 // own says that a vertex has none of the rule's owned edges but those named.
@@ -158,21 +158,4 @@ func (w *worker) expand(owner *rule, id model.ID, b bundle, given access, at acc
 			&item{kind: put, rule: uint32(owning.Index), at: at, row: owning.label.unsetRow})
 		w.expand(rule, m.key.Src, owned, given, at)
 	}
-}
-
-// MaxStrays is how many strays of a label are remembered outside the ledger.
-const MaxStrays = 2000
-
-// emitStrays has the strays deleted again, unless a record has them once more.
-func (r *Run) emitStrays(context.Context) error {
-	for _, l := range r.labels {
-		for _, id := range l.Strays {
-			for _, rule := range l.rules {
-				if rule.Role == mapping.Child {
-					r.workers[0].emit(vertexStream(rule.Depth), l.Index, model.Key{Src: id}, &item{kind: orphaned, rule: uint32(rule.Index)})
-				}
-			}
-		}
-	}
-	return nil
 }

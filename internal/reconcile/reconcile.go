@@ -87,7 +87,7 @@ type Standing struct {
 	// Tombstones is true if the graph may have some.
 	Tombstones bool
 	Halves     HalfCheck
-	// Strays are children that an earlier run deleted while it could not be sure
+	// Strays are vertices that an earlier run deleted while it could not be sure
 	// that they would stay deleted.
 	Strays []model.ID
 	// Watch lists columns whose stored values are counted when they are blanked.
@@ -165,11 +165,11 @@ func New(config Config) *Run {
 // Finish merges the collected facts with what the graph has.
 func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, error) {
 	r.begin(terms)
-	stages := []func(context.Context) error{r.listLabels, r.listArrivals, r.emitStrays, r.vertexPass(0)}
+	stages := []func(context.Context) error{r.listLabels, r.listHalves, r.emitStrays, r.vertexPass(0)}
 	for depth := 1; depth <= r.depth; depth++ {
 		stages = append(stages, r.edgePass(depth), r.vertexPass(depth))
 	}
-	stages = append(stages, r.resolveAliases, r.listEdgesOfGone, r.edgePass(0), r.stubPass, r.waitPass, r.checkHalves, r.checkNewIDs)
+	stages = append(stages, r.resolveAliases, r.findDeparted, r.listEdgesOfGone, r.edgePass(0), r.stubPass, r.waitPass, r.checkHalves, r.checkNewIDs)
 	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
 			return nil, nil, err

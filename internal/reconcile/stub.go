@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"cmp"
+
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/write"
@@ -19,13 +21,10 @@ func (w *worker) settleStub(s *slot) {
 
 // decideStub plans a vertex that edges need, or whose delete waited to see if any do.
 func (w *worker) decideStub(s *slot) {
-	deleting := s.find(swept) != nil || s.find(remove) != nil
+	deletion := cmp.Or(s.find(swept), s.find(remove))
 	if s.verdict != wanted {
-		if s.exists && s.find(swept) != nil {
-			w.tally.Swept++
-		}
-		if deleting {
-			w.erase(s, write.DeleteVertices)
+		if deletion != nil {
+			w.discard(s, deletion.kind)
 		}
 		return
 	}
@@ -35,10 +34,10 @@ func (w *worker) decideStub(s *slot) {
 	w.noteNewID(s)
 	w.track(s, present)
 	switch {
-	case deleting && !s.same && (!s.seen || s.doubted() || !w.label.agrees(s.row, s.stored, true)):
+	case deletion != nil && !s.same && (!s.seen || s.doubted() || !w.label.agrees(s.row, s.stored, true)):
 		// The record goes, and leaves the stub that a clean load would make.
 		op.Mode = target.Put
-		if s.exists && s.find(swept) != nil && !s.doubted() {
+		if s.exists && deletion.kind == swept && !s.doubted() {
 			w.tally.Swept++
 		}
 	case s.exists && s.seen && w.label.agrees(s.row, s.stored, true):

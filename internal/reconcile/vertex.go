@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/ledger"
-	"github.com/idemgraph/idemgraph/internal/write"
 )
 
 // decideVertex plans a vertex, and tells the later passes what it owns.
@@ -33,11 +32,7 @@ func (w *worker) decideVertex(s *slot) {
 	}
 
 	if s.verdict == wanted {
-		step := write.PutVertices
-		if w.pass.depth > 0 {
-			step = write.PutChildren
-		}
-		w.store(s, applied, step)
+		w.store(s, applied)
 		w.noteNewID(s)
 	} else {
 		w.leave(s)
@@ -119,38 +114,26 @@ func (w *worker) deleteVertex(s *slot) {
 	for _, rule := range w.passRules() {
 		w.own(rule, s.key.Src)
 	}
-	if w.pass.depth > 0 && len(w.tally.Strays) < MaxStrays {
-		w.tally.Strays = append(w.tally.Strays, slices.Clone(s.key.Src))
-	}
 	takesEdges := s.mayExist()
 	if len(s.parts) > 0 {
 		w.bury(s)
 		takesEdges = takesEdges && !s.best().rule.KeepEdges
 	}
+	if takesEdges || w.pass.depth > 0 {
+		w.noteStray(w.label, s.key.Src)
+	}
 	if takesEdges {
 		w.tally.lost = true
 		w.track(s, gone)
-		w.noteGone(s.key.Src)
+		w.noteGone(w.label, s.key.Src)
 	} else {
 		w.track(s, missing)
 	}
-
-	if w.label.stubbed && s.mayExist() {
-		if s.revoked != 0 {
-			revocation := w.revocation(s)
-			w.ops.Add(&revocation)
-		}
-		deferred := item{kind: remove}
-		if s.verdict == unmentioned {
-			deferred.kind = swept
-		}
-		w.emit(stubStream, w.label.Index, s.key, &deferred)
-		return
+	if s.verdict == unmentioned {
+		w.discard(s, swept)
+	} else {
+		w.discard(s, remove)
 	}
-	if s.verdict == unmentioned && s.exists {
-		w.tally.Swept++
-	}
-	w.erase(s, w.deleteStep())
 }
 
 func (w *worker) track(s *slot, p presence) {

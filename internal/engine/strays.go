@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/marker"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/reconcile"
+)
+
+// settleStrays leaves in the claims the strays that outlast this run if it ends
+// well: those that it deletes, while an earlier run may still write.
+func (r *run) settleStrays() {
+	for _, claim := range r.marks.claims {
+		claim.Strays = nil
+	}
+	if r.marks.until >= r.started.Unix() {
+		r.addStrays(r.marks.claims)
+	}
+}
+
+// keepStrays adds the strays that the run began with, in case it fails. It leaves
+// out children: a later run would delete again one that this run writes.
+func (r *run) keepStrays() {
+	for i, l := range r.program.Labels {
+		if !slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool { return rule.Role == mapping.Child }) {
+			extendStrays(r.marks.claims[l.Name], r.standing[i].Strays)
+		}
+	}
+}
+
+// addStrays has later runs make sure that the vertices which this one deletes are
+// gone, with their edges.
+func (r *run) addStrays(claims map[string]*marker.Claim) {
+	for i, l := range r.program.Labels {
+		extendStrays(claims[l.Name], r.outcome.Labels[i].Strays)
+	}
+}
+
+func extendStrays(claim *marker.Claim, more []model.ID) {
+	if claim == nil || len(more) == 0 {
+		return
+	}
+	strays := slices.Concat(claim.Strays, more)
+	slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
+	strays = slices.CompactFunc(strays, func(a, b model.ID) bool { return bytes.Equal(a, b) })
+	claim.Strays = strays[:min(len(strays), reconcile.MaxStrays)]
+}
