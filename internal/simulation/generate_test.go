@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// keyCount is how many keys each tag has.
+// keyCount is how many keys each tag has, unless the history is wide.
 const keyCount = 3
 
 type dice struct{ *rand.Rand }
@@ -17,6 +17,9 @@ func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] 
 // generate makes a seed's history. The job and the inputs do not depend on faults.
 func generate(seed uint64, faults []string) *history {
 	d, trouble := dice{rand.New(rand.NewPCG(seed, 1))}, dice{rand.New(rand.NewPCG(seed, 2))}
+	if seed%wideEvery == 0 {
+		return generateWide(d, trouble, faults)
+	}
 	h := &history{Job: d.job()}
 	dirt := pick(d, 0, 0, 4, 12)
 	calm := len(faults) == 0 || trouble.chance(15)
@@ -32,9 +35,14 @@ func generate(seed uint64, faults []string) *history {
 		}
 		h.Steps = append(h.Steps, s)
 	}
+	h.endCalmly()
+	return h
+}
+
+// endCalmly makes the last run one that must leave the graph right.
+func (h *history) endCalmly() {
 	final := &h.Steps[len(h.Steps)-1]
 	final.Faults, final.Wait, final.Verify = nil, true, true
-	return h
 }
 
 func (d dice) job() jobSpec {

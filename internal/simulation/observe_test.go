@@ -19,7 +19,7 @@ func namesOf(h *history) names {
 	n := names{}
 	add := func(v vertex) { n[string(h.Job.id(v))] = v }
 	for _, tag := range []string{"Doc", "Person", "Account", "Team"} {
-		for key := range keyCount {
+		for key := range wideKeys {
 			add(vertex{tag, keyOf(tag, key)})
 		}
 	}

@@ -40,9 +40,6 @@ type player struct {
 	worlds []world
 	// disturbed is true once any fault has struck the graph.
 	disturbed bool
-	// mustRepeat keeps the input as it is until a run has mended an overlap, or
-	// restored what a partition lost. Either can leave what no other input leads to.
-	mustRepeat bool
 	// loaded is the input of the last run, if that run was complete.
 	loaded []file
 }
@@ -73,7 +70,7 @@ func play(ctx context.Context, h *history, dir string, story *strings.Builder) (
 	}
 	var in input
 	for i, s := range h.Steps {
-		if !s.Again && !p.mustRepeat {
+		if !s.Again {
 			in = s.Input
 		}
 		settings, err := json.Marshal(s)
@@ -164,24 +161,50 @@ func (p *player) after(worlds []world, in input, stopped bool) (next []world) {
 	return distinct(next)
 }
 
-// perhaps returns the worlds in which a run took effect, only revoked, or did nothing.
+// perhaps returns the worlds in which a run took effect, did nothing, or stopped in
+// between.
 func (p *player) perhaps(worlds []world, in input) []world {
-	next := slices.Concat(worlds, p.after(worlds, in, true))
+	next := slices.Clone(worlds)
+	d, k := &p.spec.Sources[docs], &p.spec.Sources[knows]
+	// A row that may not change decides what becomes of all that it owns, so it
+	// matters if it was written without them.
+	docsDecide := d.Write == "create" || d.When || d.Latest
 	for _, before := range worlds {
+		for _, revoked := range p.after([]world{before}, in, true) {
+			if next = append(next, revoked); docsDecide {
+				next = append(next, before.withRows("Doc", revoked))
+			}
+		}
 		for _, w := range p.after([]world{before}, in, false) {
-			// Deletes come last, so the run may have done all but those.
+			// Tombstones come first and deletes last, so the run may have written only
+			// the one, or all but the other.
 			written := before.clone()
 			maps.Copy(written.graph, w.graph)
-			next = append(next, w, written)
-			// A row that may not change decides what becomes of all that it owns, so
-			// it matters if it was written without them.
-			if s := &p.spec.Sources[docs]; s.Write == "create" || s.When || s.Latest {
+			next = append(next, w, written, world{before.graph, w.tombstones}.clone())
+			if docsDecide {
 				next = append(next, before.withRows("Doc", w), w.withRows("Doc", before))
 			}
 			// So it does for an edge, if only its ends were written.
-			if s := &p.spec.Sources[knows]; s.Write == "create" || s.When || s.Latest || s.merges() {
+			if k.Write == "create" || k.When || k.Latest || k.merges() {
 				next = append(next, w.withRows("KNOWS", before))
 			}
+		}
+	}
+	return distinct(next)
+}
+
+// overlapped returns the worlds that two runs make when each may come between the
+// other's steps.
+func (p *player) overlapped(worlds []world, in, other input) []world {
+	next := p.perhaps(p.perhaps(worlds, in), other)
+	// An edge that may dangle stays if the other run deletes its end unawares.
+	for label, source := range map[string]int{"KNOWS": knows, "LINK": docs, "CITES": docs} {
+		if p.spec.Sources[source].Dangling != "allow" {
+			continue
+		}
+		for _, before := range worlds {
+			a, b := predict(p.spec, before, in, false, false), predict(p.spec, before, other, false, false)
+			next = append(next, a.withRows(label, b), b.withRows(label, a))
 		}
 	}
 	return distinct(next)
@@ -193,6 +216,7 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		trouble error
 		rivals  []input
 	)
+	// A request of an earlier run that is still on its way may undo what this one writes.
 	racing := len(p.late) > 0
 	c := &connection{cluster: p.cluster, faults: s.Faults}
 	c.onKill = func() { atDeath, trouble = readFolder(p.stateDir(s.OtherFolder)) }
@@ -211,11 +235,6 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		return trouble
 	}
 
-	if s := &p.spec.Sources[docs]; len(rivals) > 0 || c.tail != nil && s.Children && (s.Mirror == "" || s.Latest) {
-		p.mustRepeat = true
-	}
-	// A revocation that lands late can bring back a row that the same run deletes.
-	racing = racing || p.spec.Sources[docs].Public && slices.ContainsFunc(s.Faults, func(f fault) bool { return f.Kind == "unanswered" })
 	previous := p.loaded
 	p.loaded, p.disturbed = nil, p.disturbed || len(c.struck) > 0
 	stopped := errors.Is(err, model.ErrRefused)
@@ -227,9 +246,12 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		return &violation{"failed with no fault", err.Error()}
 	case failed || racing || len(rivals) > 0 || c.tail != nil || stopped && len(c.struck) > 0:
 		for _, other := range rivals {
-			p.worlds = p.perhaps(p.perhaps(p.worlds, in), other)
+			p.worlds = p.overlapped(p.worlds, in, other)
 		}
-		p.worlds = p.perhaps(p.worlds, in)
+		if p.worlds = p.perhaps(p.worlds, in); c.tail != nil {
+			// A child whose owning edge is lost goes, and loses its access first.
+			p.worlds = distinct(append(p.worlds, each(p.worlds, world.withPrivateChildren)...))
+		}
 		return nil
 	}
 
@@ -242,7 +264,7 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	if err := p.compare(ctx); err != nil || stopped {
 		return err
 	}
-	p.loaded, p.mustRepeat = p.spec.files(in), false
+	p.loaded = p.spec.files(in)
 	if slices.Equal(previous, p.loaded) && !p.disturbed && !s.Full && result.Sent > 0 {
 		return &violation{"a repeat sends", fmt.Sprint(result.Sent, " rows")}
 	}

@@ -21,11 +21,41 @@ var (
 )
 
 func TestHistories(t *testing.T) {
-	faults := chosenFaults(t)
+	seeds := make([]uint64, *histories)
+	for i := range seeds {
+		seeds[i] = *firstSeed + uint64(i)
+	}
+	playAll(t, seeds, chosenFaults(t))
+}
+
+// TestPastFailures replays histories that are too rare for a quick batch to meet.
+// A change to the generator gives these seeds other histories.
+func TestPastFailures(t *testing.T) {
+	worst := []string{overlap, lostTail, unanswered}
+	for _, c := range []struct {
+		name   string
+		faults []string
+		seeds  []uint64
+	}{
+		{"half an edge outlives its end", allFaults, []uint64{145779, 151276}},
+		{"half an edge outlives an end that was lost", worst, []uint64{3757, 5672}},
+		{"a merge brings back part of a row", allFaults, []uint64{160993}},
+		{"a revocation brings back a bare row", worst, []uint64{2239, 7416, 18952}},
+		{"an overlap leaves a bare row or a dangling edge", allFaults, []uint64{183915, 189066, 195063}},
+		{"an overlap leaves a dangling edge for another input", worst, []uint64{1266, 6636}},
+		{"a child outlives half its owning edge", worst, []uint64{16, 4403, 7894, 17661}},
+		{"a late token vouches for lost writes", worst, []uint64{9287}},
+		{"a run gets no further than its tombstones", allFaults, []uint64{173974}},
+	} {
+		t.Run(c.name, func(t *testing.T) { playAll(t, c.seeds, c.faults) })
+	}
+}
+
+func playAll(t *testing.T, seeds []uint64, faults []string) {
 	dir := filepath.Join(scratch(t), "state")
 	failed := map[string][]uint64{}
 	shown := 0
-	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
+	for _, seed := range seeds {
 		h := generate(seed, faults)
 		leaveOut(t, &h.Job)
 		err := play(t.Context(), h, dir, nil)
@@ -41,8 +71,8 @@ func TestHistories(t *testing.T) {
 			t.Errorf("seed %d, shrunk:\n%s", seed, explain(t, h, dir, broken))
 		}
 	}
-	for kind, seeds := range failed {
-		t.Errorf("%s in %d of %d histories, first %v", kind, len(seeds), *histories, seeds[:min(len(seeds), 40)])
+	for kind, bad := range failed {
+		t.Errorf("%s in %d of %d histories, first %v", kind, len(bad), len(seeds), bad[:min(len(bad), 40)])
 	}
 }
 

@@ -93,6 +93,16 @@ func (w world) withRows(label string, other world) world {
 	return w
 }
 
+func (w world) withPrivateChildren() world {
+	w = w.clone()
+	for e, row := range w.graph {
+		if e.label == "Part" || e.label == "Note" {
+			w.graph[e] = row.withPublic(false)
+		}
+	}
+	return w
+}
+
 func (g graph) equal(other graph) bool { return maps.EqualFunc(g, other, maps.Equal) }
 
 // at spells what g holds for e.

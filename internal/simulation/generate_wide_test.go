@@ -1,0 +1,68 @@
+package simulation
+
+import "slices"
+
+// A small graph hides a wrong ledger: the engine looks for a few of each label's
+// rows, finds the mistake, and reads the graph instead. A wide history has more keys
+// than that sample, and many runs that change little, so that the ledger is trusted
+// for long and its layers pile up.
+const (
+	wideEvery = 10
+	wideKeys  = 10
+)
+
+func generateWide(d, trouble dice, faults []string) *history {
+	h := &history{Job: d.job()}
+	var all [sourceCount][wideKeys]member
+	for source := range all {
+		for key := range all[source] {
+			r := d.record(0)
+			r.Key, r.To, r.Deleted, r.Hidden = key, d.IntN(wideKeys), false, false
+			all[source][key] = member{record: r, away: d.chance(20)}
+		}
+	}
+	steps := 6 + d.IntN(3)
+	struck, emptied := trouble.IntN(2*steps), trouble.IntN(steps)
+	for i := range steps {
+		s := step{Wait: d.chance(50), Pick: d.IntN(1 << 16), Workers: 1}
+		for source := range all {
+			for key := range all[source] {
+				m := &all[source][key]
+				if m.drift(d); !m.away {
+					s.Input[source] = append(s.Input[source], m.record)
+				}
+			}
+		}
+		if i == struck && len(faults) > 0 {
+			trouble.disturb(&s, faults, s.Input, 0)
+		} else if i == emptied && i > 1 && slices.Contains(faults, tagRecreated) {
+			s.Graph = tagRecreated
+		}
+		h.Steps = append(h.Steps, s)
+	}
+	h.endCalmly()
+	return h
+}
+
+// A member is a record of a wide history, which some inputs leave out.
+type member struct {
+	record
+	away bool
+}
+
+// drift changes a member now and then. What has gone often comes back just as it
+// was, which a ledger that still has it takes for no change.
+func (m *member) drift(d dice) {
+	switch {
+	case m.away || m.Deleted:
+		if d.chance(35) {
+			m.away, m.Deleted = false, false
+		}
+	case d.chance(8):
+		m.away = true
+	case d.chance(4):
+		m.Deleted = true
+	case d.chance(6):
+		m.record = d.edit(m.record, 0)
+	}
+}
