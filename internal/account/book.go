@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -43,12 +44,13 @@ func CutPosition(b []byte) (Position, []byte) {
 type chunk struct {
 	source int
 	file   string
-	text   extsort.Block
+	text   keptText
 }
 
 // Book is the account of one run. It is safe for concurrent use.
 type Book struct {
-	pool *extsort.Pool
+	// texts is used by one goroutine at a time.
+	texts texts
 
 	mu      sync.Mutex
 	chunks  []chunk
@@ -62,13 +64,19 @@ type Book struct {
 // NewBook returns an empty account of that many sources.
 func NewBook(pool *extsort.Pool, sources int) *Book {
 	notes := pool.NewSorter()
-	return &Book{pool: pool, chunks: make([]chunk, 1), sources: make([]report.Records, sources), notes: notes, writer: notes.NewWriter()}
+	return &Book{
+		texts:  texts{pool: pool, files: map[string]*os.File{}},
+		chunks: make([]chunk, 1), sources: make([]report.Records, sources), notes: notes, writer: notes.NewWriter(),
+	}
 }
+
+// Close lets go of the files that were read.
+func (b *Book) Close() { b.texts.close() }
 
 // AddChunk keeps a chunk's text, and returns its number for Positions. Chunks
 // are added in the order they were read.
 func (b *Book) AddChunk(sourceIndex int, c *source.Chunk) (uint32, error) {
-	text, err := b.pool.Stash(c.Text)
+	text, err := b.texts.keep(c)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.chunks = append(b.chunks, chunk{sourceIndex, c.File, text})

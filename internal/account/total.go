@@ -119,10 +119,14 @@ func (t *totaller) finish() (err error) {
 		return nil
 	}
 	if t.chunk != v.at.Chunk {
-		if t.text, err = t.book.pool.Read(chunk.text, nil); err != nil {
+		if t.text, err = t.book.texts.read(chunk.text); err != nil {
 			return err
 		}
 		t.chunk = v.at.Chunk
+	}
+	if t.text == nil {
+		reject.Reason += " (the record's text is not shown: the file was overwritten during the run)"
+		return t.visit(reject)
 	}
 	text := t.text[v.at.Start : v.at.Start+v.at.Size]
 	if reject.Text = string(text); !utf8.Valid(text) {

@@ -34,8 +34,7 @@ func (a *app) withTarget(ctx context.Context, j *job.Job, use func(target.Target
 }
 
 func (a *app) targetConfig(j *job.Job) (targets.Config, error) {
-	config := targets.Config{Address: a.target, Via: a.via, Patience: a.engine.Patience, Logger: a.log, Job: j}
-	config.SST.Dirs, config.SST.MemoryBytes = a.sstDirs, a.engine.MemoryBytes/4
+	config := targets.Config{Address: a.target, Via: a.via, SSTDirs: a.sstDirs, Patience: a.engine.Patience, Logger: a.log, Job: j}
 	var addressErr, passwordErr, tlsErr error
 	if config.Address == "" {
 		config.Address, addressErr = j.TargetURL()

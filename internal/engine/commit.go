@@ -120,8 +120,10 @@ func (r *run) sendUnrecorded(ctx context.Context, plan *write.Plan, last write.S
 }
 
 func (r *run) send(ctx context.Context, plan *write.Plan, last write.Step, checkpoint func(context.Context, ledger.Outcome) error) (write.Result, error) {
-	// From here on the sorts only shrink, and the target may want their memory.
-	r.pool.Lend(math.MaxInt64 / 2)
+	if !r.traits.Sorts {
+		// From here on the sorts only shrink, and the target may want their memory.
+		r.pool.Lend(math.MaxInt64 / 2)
+	}
 	var mu sync.Mutex
 	total := plan.Size(write.Revoke, last)
 	result, err := plan.Send(ctx, write.Config{

@@ -117,6 +117,7 @@ func (r *run) proceed(ctx context.Context) error {
 	r.verifyLedger()
 
 	r.book = account.NewBook(r.pool, len(r.Sources))
+	defer r.book.Close()
 	merge := reconcile.New(reconcile.Config{
 		Program: r.program, Target: r.graph, Traits: r.traits, Pool: r.pool, Book: r.book, Arrivals: r.arrivals(),
 		Progress: func(done, total int64) { r.progress(report.Comparing, done, total) },

@@ -17,12 +17,9 @@ type Cursor struct {
 // Open takes a bucket's flushed records out of the sorter and sorts them.
 // Separate buckets may be opened concurrently. The cursor must be closed.
 func (s *Sorter) Open(bucket int) *Cursor {
-	s.mu.Lock()
-	blocks := s.buckets[bucket]
-	s.buckets[bucket] = nil
-	s.mu.Unlock()
-
+	blocks := s.take(bucket)
 	c := &Cursor{pool: s.pool, scratch: s.pool.takeScratch()}
+	c.scratch.ignoresKeys = s.ignoresKeys
 	if c.firstRun(blocks) == len(blocks) {
 		c.err = c.scratch.sortBlocks(c.pool, blocks)
 		return c
@@ -47,6 +44,9 @@ func (c *Cursor) firstRun(blocks []Block) int {
 	return len(blocks)
 }
 
+// runBlockBytes is how much of each run is in memory during a merge.
+const runBlockBytes = 64 << 10
+
 // writeRun turns blocks into a sorted run.
 func (c *Cursor) writeRun(blocks []Block) error {
 	if err := c.scratch.sortBlocks(c.pool, blocks); err != nil {
@@ -58,8 +58,8 @@ func (c *Cursor) writeRun(blocks []Block) error {
 	for i, e := range c.scratch.entries {
 		c.scratch.record(e, &r)
 		out = appendRecord(out, r.Order, r.Key, r.Value)
-		if len(out) >= 4*blockBytes || i == len(c.scratch.entries)-1 {
-			block, err := c.pool.spill(out)
+		if len(out) >= runBlockBytes || i == len(c.scratch.entries)-1 {
+			block, err := c.pool.file.write(out, len(out))
 			if err != nil {
 				return err
 			}

@@ -2,13 +2,15 @@ package extsort
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 )
 
 // entry stands for a record while it is sorted.
 type entry struct {
-	order  uint64
+	// digits are the record's order at first, and part of its key among equals.
+	digits uint64
 	offset int
 }
 
@@ -16,6 +18,9 @@ type entry struct {
 type scratch struct {
 	records       []byte
 	entries, swap []entry
+	// counts is a stack of the digit counts of the sorts in progress.
+	counts      []uint32
+	ignoresKeys bool
 	// warmed keeps the reads of warm from being optimised away.
 	warmed byte
 }
@@ -23,33 +28,36 @@ type scratch struct {
 // sortBlocks uses the blocks up. Copying them together costs less than it saves,
 // as it brings the records into the cache in one sweep.
 func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
-	defer p.release(blocks)
+	defer p.release(blocks...)
 	size := 0
 	for _, b := range blocks {
 		size += b.size
 	}
-	s.records, s.entries = slices.Grow(s.records[:0], size)[:size], s.entries[:0]
-	var r Record
+	records, entries := slices.Grow(s.records[:0], size)[:size], s.entries[:0]
 	at := 0
 	for _, b := range blocks {
 		end := at + b.size
-		if b.data != nil {
-			copy(s.records[at:], b.data)
-		} else if _, err := p.Read(b, s.records[at:end]); err != nil {
+		if err := p.readInto(records[at:end], b, 0); err != nil {
 			return err
 		}
 		for at < end {
-			size := r.decode(s.records[at:end])
-			s.entries = append(s.entries, entry{r.Order, at})
+			entries = append(entries, entry{binary.LittleEndian.Uint64(records[at:]), at})
+			_, _, size := measure(records[at:])
 			at += size
 		}
 	}
-	s.swap = slices.Grow(s.swap[:0], len(s.entries))[:len(s.entries)]
-	s.sort(s.entries, s.swap)
+	s.records, s.entries, s.swap = records, entries, slices.Grow(s.swap[:0], len(entries))[:len(entries)]
+	s.sort(entries, 0)
 	return nil
 }
 
 func (s *scratch) record(e entry, into *Record) { into.decode(s.records[e.offset:]) }
+
+func (s *scratch) key(e entry) []byte {
+	record := s.records[e.offset:]
+	key, value, _ := measure(record)
+	return record[key:value]
+}
 
 // warmRecords is how many records are fetched into the cache together.
 const warmRecords = 64
@@ -65,50 +73,81 @@ func (s *scratch) warm(entries []entry) {
 	s.warmed = sum
 }
 
-func (s *scratch) compareKeys(a, b entry) int {
-	var left, right Record
-	s.record(a, &left)
-	s.record(b, &right)
-	return bytes.Compare(left.Key, right.Key)
-}
+const (
+	// few entries are sorted by insertion.
+	few          = 20
+	maxDigitBits = 12
+)
 
-// sort is a radix sort from the highest bits in which the orders differ.
-func (s *scratch) sort(entries, swap []entry) {
-	const digitBits, few = 8, 16
+// sort is a radix sort from the highest bits in which the entries differ. Their
+// keys are known to share the first keyed bytes.
+func (s *scratch) sort(entries []entry, keyed int) {
 	if len(entries) <= few {
 		s.insertionSort(entries)
 		return
 	}
 	var differing uint64
 	for _, e := range entries {
-		differing |= e.order ^ entries[0].order
+		differing |= e.digits ^ entries[0].digits
 	}
 	if differing == 0 {
-		slices.SortFunc(entries, s.compareKeys)
+		s.sortByKey(entries, keyed)
 		return
 	}
-	shift := max(bits.Len64(differing)-digitBits, 0)
-	var next [1 << digitBits]uint32
+	width := min(bits.Len(uint(len(entries)))+1, maxDigitBits, bits.Len64(differing)-bits.TrailingZeros64(differing))
+	shift, mask := uint(bits.Len64(differing)-width)&63, uint64(1)<<width-1
+
+	base := len(s.counts)
+	s.counts = append(s.counts, make([]uint32, mask+1)...)
+	next := s.counts[base:]
 	for _, e := range entries {
-		next[byte(e.order>>shift)]++
+		next[e.digits>>shift&mask]++
 	}
-	var sum uint32
-	for digit, count := range &next {
-		next[digit], sum = sum, sum+count
+	var sum, most uint32
+	for digit, count := range next {
+		next[digit], sum, most = sum, sum+count, max(most, count)
 	}
 	for _, e := range entries {
-		digit := byte(e.order >> shift)
-		swap[next[digit]] = e
-		next[digit]++
+		at := &next[e.digits>>shift&mask]
+		s.swap[*at] = e
+		*at++
 	}
-	copy(entries, swap[:len(entries)])
-	var start uint32
-	for _, end := range &next {
-		if end-start > 1 {
-			s.sort(entries[start:end], swap)
+	copy(entries, s.swap)
+
+	// One insertion sort serves each stretch of small groups.
+	var stretch, start uint32
+	for i := 0; most > few && i < len(next); i++ {
+		end := next[i]
+		if end-start > few {
+			s.insertionSort(entries[stretch:start])
+			s.sort(entries[start:end], keyed)
+			stretch = end
 		}
 		start = end
 	}
+	s.insertionSort(entries[stretch:])
+	s.counts = s.counts[:base]
+}
+
+// sortByKey sorts entries whose digits are equal by the next bytes in which their
+// keys differ.
+func (s *scratch) sortByKey(entries []entry, keyed int) {
+	if s.ignoresKeys {
+		return
+	}
+	stem := s.key(entries[0])
+	for _, e := range entries {
+		stem = stem[:SharedBytes(stem, s.key(e))]
+	}
+	if len(stem) < keyed {
+		// A key has ended, and its padding looks like the zeros of another.
+		slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(s.key(a), s.key(b)) })
+		return
+	}
+	for i, e := range entries {
+		entries[i].digits = Head(s.key(e)[len(stem):])
+	}
+	s.sort(entries, len(stem)+8)
 }
 
 func (s *scratch) insertionSort(entries []entry) {
@@ -116,7 +155,7 @@ func (s *scratch) insertionSort(entries []entry) {
 		e, at := entries[i], i
 		for ; at > 0; at-- {
 			before := entries[at-1]
-			if before.order < e.order || before.order == e.order && s.compareKeys(before, e) <= 0 {
+			if before.digits < e.digits || before.digits == e.digits && (s.ignoresKeys || bytes.Compare(s.key(before), s.key(e)) <= 0) {
 				break
 			}
 			entries[at] = before

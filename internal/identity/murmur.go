@@ -11,14 +11,20 @@ func Murmur(text []byte) uint64 {
 		shift      = 47
 	)
 	h := seed ^ uint64(len(text))*multiplier
-	for ; len(text) >= 8; text = text[8:] {
-		k := binary.LittleEndian.Uint64(text) * multiplier
+	rest := text
+	for ; len(rest) >= 8; rest = rest[8:] {
+		k := binary.LittleEndian.Uint64(rest) * multiplier
 		h = (h ^ (k^k>>shift)*multiplier) * multiplier
 	}
-	if len(text) > 0 {
-		var tail [8]byte
-		copy(tail[:], text)
-		h = (h ^ binary.LittleEndian.Uint64(tail[:])) * multiplier
+	if len(rest) > 0 {
+		if len(text) > 8 {
+			h ^= binary.LittleEndian.Uint64(text[len(text)-8:]) >> (64 - 8*len(rest))
+		} else {
+			for i, c := range rest {
+				h ^= uint64(c) << (8 * i)
+			}
+		}
+		h *= multiplier
 	}
 	h = (h ^ h>>shift) * multiplier
 	return h ^ h>>shift

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/target"
 )
@@ -128,6 +129,6 @@ type watchedStager struct {
 	target.Stager
 }
 
-func (w watchedStager) Stage(ctx context.Context, b *target.Batch) error {
-	return w.stats.request(func() error { return w.Stager.Stage(ctx, b) })
+func (w watchedStager) Stage(ctx context.Context, pool *extsort.Pool, b *target.Batch) error {
+	return w.stats.request(func() error { return w.Stager.Stage(ctx, pool, b) })
 }

@@ -282,16 +282,9 @@ func (m *Mapper) appendSound(r *reader) bool {
 	if node.Kind == source.Null || !isScalar(node) || r.nulls != nil && r.marked(node) == null {
 		return false
 	}
-	if r.parser.Type().Kind == model.String {
-		m.rows = m.rows.Append(model.Value{Form: model.Bytes, Text: node.Text})
-		return true
-	}
-	v, err := r.parser.Parse(node.Text, m.originOf(node))
-	if err != nil || v.Form == model.Null {
-		return false
-	}
-	m.rows = m.rows.Append(v)
-	return true
+	row, sound := r.parser.AppendGiven(m.rows, node.Text, m.originOf(node))
+	m.rows = row
+	return sound
 }
 
 // versionRow encodes only what can be read of the Latest columns, and returns

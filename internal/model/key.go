@@ -25,7 +25,10 @@ type Key struct {
 
 // AppendKey encodes k. Encodings with one Src sort together, a key with no Dst
 // first.
-func AppendKey(b []byte, k Key) []byte {
+func AppendKey(b []byte, k Key) []byte { return k.Append(b) }
+
+// Append is AppendKey in place, which spares a loop over many keys a copy.
+func (k *Key) Append(b []byte) []byte {
 	b = append(binary.AppendUvarint(b, uint64(len(k.Src))), k.Src...)
 	if k.Dst == nil {
 		return b
@@ -35,13 +38,18 @@ func AppendKey(b []byte, k Key) []byte {
 }
 
 // DecodeKey reads the whole of b, as AppendKey wrote it. The key aliases b.
-func DecodeKey(b []byte) Key {
-	var k Key
+func DecodeKey(b []byte) (k Key) {
+	k.Decode(b)
+	return k
+}
+
+// Decode is DecodeKey in place.
+func (k *Key) Decode(b []byte) {
+	k.Dst, k.Rank = nil, 0
 	if k.Src, b = CutBytes(b); len(b) > 0 {
 		k.Dst, b = CutBytes(b)
-		k.Rank, _ = binary.Varint(b)
+		k.Rank, _ = cutVarint(b)
 	}
-	return k
 }
 
 // AppendBytes appends field behind its length.
@@ -55,13 +63,14 @@ func CutBytes(b []byte) (field, rest []byte) {
 	return b[:n:n], b[n:]
 }
 
-// CutUvarint splits off a number that binary.AppendUvarint wrote.
+// CutUvarint splits off a number that binary.AppendUvarint wrote. Unlike
+// binary.Uvarint it trusts its input, and so is small enough to be inlined.
 func CutUvarint(b []byte) (n uint64, rest []byte) {
-	if b[0] < 0x80 {
-		return uint64(b[0]), b[1:]
+	for i := 0; ; i++ {
+		if n |= uint64(b[i]&0x7f) << (7 * i & 63); b[i] < 0x80 {
+			return n, b[i+1:]
+		}
 	}
-	n, size := binary.Uvarint(b)
-	return n, b[size:]
 }
 
 // Space is the shape of a graph's ids and storage.

@@ -1,6 +1,9 @@
 package model
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Row is one encoded Value for each column of a Label, in the label's order.
 // Rows that hold the same values have the same bytes.
@@ -8,20 +11,30 @@ type Row []byte
 
 // Append returns r with v as its next column.
 func (r Row) Append(v Value) Row {
-	r = append(r, byte(v.Form))
 	switch v.Form {
 	case Integer:
-		return binary.AppendVarint(r, v.Int)
+		return r.AppendInt(v.Int)
 	case Real:
-		return binary.LittleEndian.AppendUint64(r, uint64(v.Int))
+		return r.AppendFloat(v.Float())
 	case Bytes:
-		return append(binary.AppendUvarint(r, uint64(len(v.Text))), v.Text...)
+		return r.AppendText(v.Text)
 	case Span:
-		return binary.AppendVarint(binary.AppendVarint(r, v.Int), int64(v.Months))
+		return binary.AppendVarint(binary.AppendVarint(append(r, byte(Span)), v.Int), int64(v.Months))
 	default:
-		return r
+		return append(r, byte(v.Form))
 	}
 }
+
+// AppendInt is Append for an IntValue.
+func (r Row) AppendInt(n int64) Row { return binary.AppendVarint(append(r, byte(Integer)), n) }
+
+// AppendFloat is Append for a Real value with the bits of f.
+func (r Row) AppendFloat(f float64) Row {
+	return binary.LittleEndian.AppendUint64(append(r, byte(Real)), math.Float64bits(f))
+}
+
+// AppendText is Append for a TextValue.
+func (r Row) AppendText(text []byte) Row { return AppendBytes(append(r, byte(Bytes)), text) }
 
 // AppendAll returns r with values as its next columns.
 func (r Row) AppendAll(values []Value) Row {
@@ -32,28 +45,37 @@ func (r Row) AppendAll(values []Value) Row {
 }
 
 // Next splits off the first value. Past its end a row reads as null.
-func (r Row) Next() (Value, Row) {
+func (r Row) Next() (v Value, rest Row) {
+	rest = r.Cut(&v)
+	return v, rest
+}
+
+// Cut is Next in place, which spares a loop over many values a copy.
+func (r Row) Cut(v *Value) (rest Row) {
+	v.Form, v.Months, v.Int, v.Text = Null, 0, 0, nil
 	if len(r) == 0 {
-		return NullValue(), nil
+		return nil
 	}
-	v, rest := Value{Form: Form(r[0])}, r[1:]
-	switch v.Form {
+	switch v.Form, rest = Form(r[0]), r[1:]; v.Form {
 	case Integer:
-		n, size := binary.Varint(rest)
-		v.Int, rest = n, rest[size:]
+		v.Int, rest = cutVarint(rest)
 	case Real:
 		v.Int, rest = int64(binary.LittleEndian.Uint64(rest)), rest[8:]
 	case Bytes:
-		n, size := binary.Uvarint(rest)
-		end := size + int(n)
-		v.Text, rest = rest[size:end:end], rest[end:]
+		v.Text, rest = CutBytes(rest)
 	case Span:
-		n, size := binary.Varint(rest)
-		months, more := binary.Varint(rest[size:])
-		v.Int, v.Months, rest = n, int32(months), rest[size+more:]
+		var months int64
+		v.Int, rest = cutVarint(rest)
+		months, rest = cutVarint(rest)
+		v.Months = int32(months)
 	default:
 	}
-	return v, rest
+	return rest
+}
+
+func cutVarint(b []byte) (int64, []byte) {
+	n, rest := CutUvarint(b)
+	return int64(n>>1) ^ -int64(n&1), rest
 }
 
 // At returns the value of one column.

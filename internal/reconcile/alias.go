@@ -91,5 +91,5 @@ func (w *worker) resolve(key model.Key, it *item) {
 			return
 		}
 	}
-	w.emitFoundEdge(rule, key, it)
+	w.emitFoundEdge(rule, &key, it)
 }

@@ -177,13 +177,19 @@ func (m *member) decode(b []byte) {
 	m.item.decode(b)
 }
 
-// keyOf gives an edge whose end is yet to be found an edge's key all the same.
-func keyOf(f *mapping.Fact) model.Key {
-	key := f.Key
-	if f.Rule.Label.Edge && key.Dst == nil {
+// edgeKey keeps a key an edge's although its end is yet to be found.
+func edgeKey(key model.Key) model.Key {
+	if key.Dst == nil {
 		key.Dst = model.ID{}
 	}
 	return key
+}
+
+func keyOf(f *mapping.Fact) model.Key {
+	if f.Rule.Label.Edge {
+		return edgeKey(f.Key)
+	}
+	return f.Key
 }
 
 func appendEnds(b []byte, f *mapping.Fact) []byte {

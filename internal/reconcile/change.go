@@ -42,7 +42,9 @@ func (w *worker) store(s *slot, applied int) (sent bool) {
 		return false
 	}
 	best, m := s.best(), s.manner()
-	op := write.Op{Step: w.putStep(), Row: s.row, At: best.at}
+	// Filling a struct in place saves a copy, which is slow so soon after the writes.
+	var op write.Op
+	op.Step, op.Row, op.At = w.putStep(), s.row, best.at
 	if applied < len(s.parts) {
 		op.Row = w.label.combine(s.parts)
 		s.print = foreignPrint(op.Row)
@@ -53,7 +55,8 @@ func (w *worker) store(s *slot, applied int) (sent bool) {
 		w.leave(s)
 		return false
 	}
-	after := ledger.Entry{State: ledger.Present, Check: best.check, Print: s.print}
+	var after ledger.Entry
+	after.State, after.Check, after.Print = ledger.Present, best.check, s.print
 
 	if changed || resend {
 		if op.Mode = w.mode(s, op.Row, m); op.Mode == write.Merge {

@@ -29,6 +29,8 @@ func (c Collector) Add(at account.Position, facts []mapping.Fact) {
 			versions++
 		}
 	}
+	var it item
+	it.at, it.facts = at, versions
 	for i := range facts {
 		f := &facts[i]
 		rule := &w.rules[f.Rule.Index]
@@ -44,21 +46,21 @@ func (c Collector) Add(at account.Position, facts []mapping.Fact) {
 			continue
 		}
 		w.extraBuffer = appendExtra(w.extraBuffer[:0], f)
-		it := item{kind: kind(f.Status), rule: uint32(rule.Index), facts: versions, nth: uint32(i), at: at, check: f.Check, row: f.Row, extra: w.extraBuffer}
+		it.kind, it.rule, it.nth, it.check, it.row, it.extra = kind(f.Status), uint32(rule.Index), uint32(i), f.Check, f.Row, w.extraBuffer
 		w.notePrefix(f.Key.Src)
 		if rule.label.Edge {
-			w.emitEdge(rule, keyOf(f), &it)
+			w.emitEdge(rule, &f.Key, &it)
 		} else {
-			w.emit(vertexStream(0), rule.label.Index, f.Key, &it)
+			w.emitInPlace(vertexStream(0), rule.label.Index, &f.Key, &it)
 		}
 	}
 }
 
 // emitEdge sends an edge to its pass, or to have its ends found first.
-func (w *worker) emitEdge(rule *rule, key model.Key, it *item) {
+func (w *worker) emitEdge(rule *rule, key *model.Key, it *item) {
 	if rule.To.By || rule.Role == mapping.Edge && rule.From.By {
 		w.parked++
-		w.keyBuffer = model.AppendKey(w.keyBuffer[:0], key)
+		w.keyBuffer = model.AppendKey(w.keyBuffer[:0], edgeKey(*key))
 		w.itemBuffer = it.append(w.itemBuffer[:0])
 		w.writer(aliasStream).Add(int(byte(w.parked>>8)), w.parked, w.keyBuffer, w.itemBuffer)
 		return
@@ -66,13 +68,13 @@ func (w *worker) emitEdge(rule *rule, key model.Key, it *item) {
 	w.emitFoundEdge(rule, key, it)
 }
 
-func (w *worker) emitFoundEdge(rule *rule, key model.Key, it *item) {
+func (w *worker) emitFoundEdge(rule *rule, key *model.Key, it *item) {
 	if rule.Mirror == mapping.MirrorFrom && rule.Role == mapping.Edge && !bytes.Equal(key.Src, w.lastFrom[rule.Index]) {
 		w.lastFrom[rule.Index] = append(w.lastFrom[rule.Index][:0], key.Src...)
 		w.emit(scopeStream(0), rule.label.Index, model.Key{Src: key.Src}, &item{kind: exactScope, rule: it.rule})
 	}
 	if len(key.Dst) > 0 {
-		w.emit(edgeStream(0), rule.label.Index, key, it)
+		w.emitInPlace(edgeStream(0), rule.label.Index, key, it)
 	}
 }
 

@@ -41,11 +41,11 @@ func (r *rule) mergeOf(column int) *mapping.Merge {
 	return nil
 }
 
-// newPart makes a part of the winner among rivals, which may be nil if it had none.
-func (w *worker) newPart(winner *item, rivals []*item) part {
-	p := part{item: winner, rule: &w.rules[winner.rule], values: winner.row}
+// addWinner makes a part of the winner among rivals, which may be nil if it had none.
+func (w *worker) addWinner(s *slot, winner *item, rivals []*item) {
+	p := w.window.addPart(s, winner, &w.rules[winner.rule])
 	if len(p.rule.Merges) == 0 || winner.kind != put {
-		return p
+		return
 	}
 	if rivals == nil {
 		rivals = []*item{winner}
@@ -65,7 +65,6 @@ func (w *worker) newPart(winner *item, rivals []*item) part {
 	slices.SortFunc(p.steps, func(a, b model.Row) int { return bytes.Compare(a, b) })
 	p.steps = slices.CompactFunc(p.steps, func(a, b model.Row) bool { return bytes.Equal(a, b) })
 	p.fold()
-	return p
 }
 
 // fold sets each prop with `merge: max` or `min` to the extreme of the steps.

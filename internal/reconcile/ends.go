@@ -51,7 +51,7 @@ func (w *worker) postpone(s *slot) bool {
 			if rule.Dangling == mapping.StubDangling {
 				return false
 			}
-			waits = waits || rule.needsEnds() && (w.presenceOf(rule.endTags(0), s.key.Src) != present || w.presenceOf(rule.endTags(1), s.key.Dst) != present)
+			waits = waits || rule.needsEnds() && (w.presenceOf(rule.endTags(0), ledger.PlaceOf(s.key.Src)) != present || w.presenceOf(rule.endTags(1), ledger.PlaceOf(s.key.Dst)) != present)
 		}
 	}
 	for i := 0; waits && i < len(s.items); i++ {
@@ -71,7 +71,7 @@ func (w *worker) findEnds(ctx context.Context) error {
 		}
 		rule := s.best().rule
 		for side := range 2 {
-			switch w.presenceOf(rule.endTags(side), s.end(side)) {
+			switch w.presenceOf(rule.endTags(side), s.places[side]) {
 			case present:
 			case unknown:
 				// The stub pass looks for itself, and an unchanged edge was checked when written.
@@ -98,7 +98,7 @@ func (w *worker) haveEnds(ctx context.Context, l *label, keys []model.Key) ([]bo
 			s := &slots[i]
 			s.key, s.parts = key, parts
 			for side := range 2 {
-				p := w.presenceOf(rule.endTags(side), s.end(side))
+				p := w.presenceOf(rule.endTags(side), ledger.PlaceOf(s.end(side)))
 				if s.absent[side] = p != present; p == unknown {
 					open = append(open, openEnd{s, side})
 				}
@@ -114,15 +114,18 @@ func (w *worker) haveEnds(ctx context.Context, l *label, keys []model.Key) ([]bo
 	return have, nil
 }
 
-// warmEnds touches the destinations' cells in a loop so tight that the processor
-// waits for all those cache misses at once.
+// warmEnds places the wanted edges' ends, and touches their cells in a loop so tight
+// that the processor waits for all those cache misses at once.
 func (w *worker) warmEnds() {
 	w.cells = w.cells[:0]
 	for i := range w.window.slots {
 		if s := &w.window.slots[i]; s.verdict == wanted {
-			for _, tag := range s.best().rule.endTags(1) {
-				if cell := w.vertices.home(tag.Index, ledger.PlaceOf(s.key.Dst)); cell != nil {
-					w.cells = append(w.cells, cell)
+			for side := range s.places {
+				s.places[side] = ledger.PlaceOf(s.end(side))
+				for _, tag := range s.best().rule.endTags(side) {
+					if cell := w.vertices.home(tag.Index, s.places[side]); cell != nil {
+						w.cells = append(w.cells, cell)
+					}
 				}
 			}
 		}
@@ -135,11 +138,11 @@ func (w *worker) warmEnds() {
 }
 
 // presenceOf returns what the run knows of a vertex with one of the tags.
-func (w *worker) presenceOf(tags []*mapping.Label, id model.ID) presence {
+func (w *worker) presenceOf(tags []*mapping.Label, place ledger.Place) presence {
 	if len(tags) == 0 {
 		return present
 	}
-	place, result := ledger.PlaceOf(id), missing
+	result := missing
 	for _, tag := range tags {
 		switch p := w.vertices.get(tag.Index, place); {
 		case p == present:

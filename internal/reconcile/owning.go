@@ -134,7 +134,7 @@ func (w *worker) expand(owner *rule, id model.ID, b bundle, given access, at acc
 			}
 			it.row = nil
 		}
-		w.emitEdge(rule, m.key, it)
+		w.emitEdge(rule, &m.key, it)
 	}
 
 	for child := range sections(b.children) {

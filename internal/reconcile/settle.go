@@ -25,7 +25,7 @@ func (w *worker) settle(s *slot) {
 		w.settleStub(s)
 		return
 	case len(s.items) == 1 && s.items[0].kind == put && (w.label.mirror == nil || len(w.label.rules) == 1):
-		w.window.addPart(s, w.newPart(&s.items[0], nil))
+		w.addWinner(s, &s.items[0], nil)
 		s.verdict = wanted
 	default:
 		w.settleClasses(s)
@@ -68,7 +68,7 @@ func (w *worker) settleClasses(s *slot) {
 		}
 		w.rivals = rivals
 		if winner := w.contest(s, rivals); winner != nil {
-			w.window.addPart(s, w.newPart(winner, rivals))
+			w.addWinner(s, winner, rivals)
 		} else {
 			blocked = true
 		}

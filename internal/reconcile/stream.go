@@ -59,10 +59,13 @@ func (w *worker) writer(s stream) *extsort.Writer {
 
 // emit adds an item to a stream, which sorts by label and then as the ledger does.
 func (w *worker) emit(s stream, label int, key model.Key, it *item) {
-	place := ledger.PlaceOf(key.Src)
-	w.keyBuffer = model.AppendKey(w.keyBuffer[:0], key)
-	w.itemBuffer = it.append(w.itemBuffer[:0])
-	w.writer(s).Add(place.Bucket(), streamOrder(label, place.Order()), w.keyBuffer, w.itemBuffer)
+	w.emitInPlace(s, label, &key, it)
+}
+
+func (w *worker) emitInPlace(s stream, label int, key *model.Key, it *item) {
+	place, out := ledger.PlaceOf(key.Src), w.writer(s)
+	keyed := key.Append(out.Begin(place.Bucket(), streamOrder(label, place.Order())))
+	out.End(it.append(keyed), len(keyed))
 }
 
 func streamOrder(label int, order uint64) uint64 { return uint64(label)<<ledger.OrderBits | order }

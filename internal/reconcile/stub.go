@@ -15,7 +15,7 @@ func (w *worker) settleStub(s *slot) {
 		s.verdict = unwanted
 		return
 	}
-	w.window.addPart(s, part{item: it, rule: &w.rules[it.rule], values: it.row})
+	w.window.addPart(s, it, &w.rules[it.rule])
 	s.verdict, s.row, s.print = wanted, it.row, fingerprint(it.row, nil)
 }
 

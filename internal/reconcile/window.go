@@ -54,7 +54,8 @@ type slot struct {
 	stored model.Row
 	// buried is the version at which the key was deleted, if it was.
 	buried marker.Version
-	// absent says which ends of an edge the graph will not have.
+	// absent says which ends of a wanted edge, at these places, the graph will not have.
+	places [2]ledger.Place
 	absent [2]bool
 	// revoked is the number of the op that stops the row being public, or 0.
 	revoked uint64
@@ -100,7 +101,7 @@ func (w *window) open(encoded []byte, entry ledger.Entry) *slot {
 	s := &w.slots[len(w.slots)-1]
 	w.opened = w.bytes
 	s.encoded, s.entry = w.keep(encoded), entry
-	s.key = model.DecodeKey(s.encoded)
+	s.key.Decode(s.encoded)
 	return s
 }
 
@@ -112,9 +113,12 @@ func (w *window) addItem(s *slot, encoded []byte) {
 }
 
 // addPart adds a part to the slot that is being settled.
-func (w *window) addPart(s *slot, p part) {
-	w.parts = append(w.parts, p)
+func (w *window) addPart(s *slot, it *item, rule *rule) *part {
+	w.parts = append(w.parts, part{})
 	s.parts = w.parts[len(w.parts)-len(s.parts)-1:]
+	p := s.best()
+	p.item, p.rule, p.values = it, rule, it.row
+	return p
 }
 
 // dropLast takes back the newest slot, with its memory.

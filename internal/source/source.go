@@ -49,6 +49,9 @@ type Chunk struct {
 	Header *Header
 	// Text holds the records' original text, for the rejects file.
 	Text []byte
+	// Path, if set, is a local file that holds Text as it is, from Offset on.
+	Path   string
+	Offset int64
 	// Decode visits each record, and leaves Text as it is. It is called at most
 	// once, on any goroutine, after which the chunk's memory may be reused. A
 	// record is valid only during its visit.

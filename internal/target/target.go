@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
@@ -74,6 +75,8 @@ type Traits struct {
 	BatchRows, BatchBytes, Workers int
 	// QuickScan is true if listing a label costs far less than getting its rows.
 	QuickScan bool
+	// Sorts is true for a Stager, whose rows need only be grouped by partition.
+	Sorts bool
 	// LateWindow is how long a request that got no answer may still land.
 	LateWindow time.Duration
 	// Halves is true when the two sides of an edge are stored separately, so
@@ -129,8 +132,9 @@ type Batch struct {
 // Stager is a Target on which a Write may only be staged. Nothing counts as
 // written until the next Flush has succeeded.
 type Stager interface {
-	// Stage is Write, but may hold b back until Flush.
-	Stage(ctx context.Context, b *Batch) error
+	// Stage is Write, but may hold b back, in pool, until Flush. What is still held
+	// in another pool belongs to a run that failed, and is dropped.
+	Stage(ctx context.Context, pool *extsort.Pool, b *Batch) error
 	Flush(ctx context.Context) error
 }
 

@@ -158,18 +158,27 @@ func guessNothing(text string, origin Origin) (string, error) {
 	}
 }
 
-func (p *Parser) float(text []byte, origin Origin) (model.Value, error) {
-	bits, exact, exactPlaces := 64, int64(1)<<53, 18
-	if p.options.Type.Kind == model.Float {
-		bits, exact, exactPlaces = 32, 1<<24, 10
-	}
-	// Dividing two exact numbers rounds once, and so gives the nearest value.
+// smallFloat reads a number of few digits. Dividing two exact numbers rounds once,
+// and so gives the nearest value.
+func (p *Parser) smallFloat(text []byte, origin Origin) (f float64, ok bool) {
 	units, places, ok := smallDecimal(text)
-	if ok && units != 0 && -exact < units && units < exact && places <= exactPlaces && p.dotIsMark(origin) {
-		if bits == 32 {
-			return model.FloatValue(float64(float32(units) / float32(powersOfTen[places]))), nil
-		}
-		return model.FloatValue(float64(units) / float64(powersOfTen[places])), nil
+	switch size := max(units, -units); {
+	case !ok || units == 0 || !p.dotIsMark(origin):
+		return 0, false
+	case p.options.Type.Kind == model.Float:
+		return float64(float32(units) / float32(powersOfTen[places])), size < 1<<24 && places <= 10
+	default:
+		return float64(units) / float64(powersOfTen[places]), size < 1<<53
+	}
+}
+
+func (p *Parser) float(text []byte, origin Origin) (model.Value, error) {
+	if f, ok := p.smallFloat(text, origin); ok {
+		return model.FloatValue(f), nil
+	}
+	bits := 64
+	if p.options.Type.Kind == model.Float {
+		bits = 32
 	}
 	if p.dotIsMark(origin) {
 		if f, err := parseFloat(string(text), bits); err == nil {

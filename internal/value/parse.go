@@ -127,6 +127,29 @@ func (p *Parser) Parse(text []byte, origin Origin) (model.Value, error) {
 	}
 }
 
+// AppendGiven appends what Parse gives, unless that is null or an error. It is
+// quicker, as the usual values are not copied on their way.
+func (p *Parser) AppendGiven(row model.Row, text []byte, origin Origin) (_ model.Row, given bool) {
+	switch kind := p.options.Type.Kind; {
+	case kind == model.String:
+		return row.AppendText(text), true
+	case len(text) == 0:
+	case kind == model.Int64:
+		if n, places, ok := smallDecimal(text); ok && places == 0 {
+			return row.AppendInt(n), true
+		}
+	case kind == model.Double:
+		if f, ok := p.smallFloat(text, origin); ok {
+			return row.AppendFloat(f), true
+		}
+	}
+	v, err := p.Parse(text, origin)
+	if err != nil || v.Form == model.Null {
+		return row, false
+	}
+	return row.Append(v), true
+}
+
 // Trim drops the blanks around text.
 func Trim(text []byte) []byte {
 	if n := len(text); n > 0 && text[0]-'!' <= '~'-'!' && text[n-1]-'!' <= '~'-'!' {

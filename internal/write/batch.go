@@ -1,9 +1,9 @@
 package write
 
 import (
-	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -30,16 +30,17 @@ type note struct {
 }
 
 func (b *batch) add(r *extsort.Record) {
-	start := len(b.arena)
-	n := note{flags: r.Value[0]}
+	b.Changes, b.notes = append(b.Changes, target.Change{}), append(b.notes, note{})
+	change, n := &b.Changes[len(b.Changes)-1], &b.notes[len(b.notes)-1]
 	var row []byte
+	n.flags = r.Value[0]
 	n.number, row = model.CutUvarint(r.Value[1:])
 	n.at, row = account.CutPosition(row)
 	// When the arena moves, earlier changes keep its old memory alive.
+	start := len(b.arena)
 	b.arena = append(append(b.arena, r.Key...), row...)
-	middle := start + len(r.Key)
-	b.Changes = append(b.Changes, target.Change{Key: model.DecodeKey(b.arena[start:middle]), Row: b.arena[middle:len(b.arena):len(b.arena)]})
-	b.notes = append(b.notes, n)
+	change.Key.Decode(b.arena[start:][:len(r.Key)])
+	change.Row = slices.Clip(b.arena[start+len(r.Key):])
 }
 
 // slice returns a view of some of the changes.
@@ -53,26 +54,30 @@ func (b *batch) slice(from, to int) *batch {
 type batcher struct {
 	sender *sender
 	step   Step
-	out    chan<- *batch
+	out    func(*batch) error
 	// open has a batch for each lane, so that a small job sends few.
 	open     map[uint64]*batch
 	lastLane uint64
 	last     *batch
 }
 
-func (c *batcher) run(ctx context.Context, ops *extsort.Sorter) error {
-	if err := ops.Each(func(r *extsort.Record) error { return c.add(ctx, r) }); err != nil {
-		return err
+// cut passes on the batches of the phase's buckets, which it draws from a counter.
+func (s *sender) cut(phase phase, buckets *atomic.Int32, out func(*batch) error) error {
+	c := batcher{sender: s, step: phase.step, out: out, open: map[uint64]*batch{}}
+	for drawn := buckets.Add(1); drawn <= extsort.Buckets; drawn = buckets.Add(1) {
+		if err := phase.ops.EachIn(int(drawn-1), c.add); err != nil {
+			return err
+		}
 	}
 	for _, lane := range slices.Sorted(maps.Keys(c.open)) {
-		if err := c.emit(ctx, lane); err != nil {
+		if err := c.emit(lane); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *batcher) add(ctx context.Context, r *extsort.Record) error {
+func (c *batcher) add(r *extsort.Record) error {
 	lane, traits := lane(r.Order), &c.sender.plan.traits
 	if c.last == nil || lane != c.lastLane {
 		c.last, c.lastLane = c.open[lane], lane
@@ -80,7 +85,7 @@ func (c *batcher) add(ctx context.Context, r *extsort.Record) error {
 	if b := c.last; b != nil {
 		slow := b.Mode == target.Patch || b.Mode == Merge
 		if len(b.Changes) >= traits.BatchRows || slow && len(b.Changes) >= slowRows || len(b.arena)+len(r.Key)+len(r.Value) > traits.BatchBytes {
-			if err := c.emit(ctx, lane); err != nil {
+			if err := c.emit(lane); err != nil {
 				return err
 			}
 		}
@@ -95,16 +100,11 @@ func (c *batcher) add(ctx context.Context, r *extsort.Record) error {
 	return nil
 }
 
-func (c *batcher) emit(ctx context.Context, lane uint64) error {
+func (c *batcher) emit(lane uint64) error {
 	b := c.open[lane]
 	delete(c.open, lane)
 	c.last = nil
-	select {
-	case c.out <- b:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return c.out(b)
 }
 
 func (s *sender) newBatch(label int, mode target.Mode) *batch {

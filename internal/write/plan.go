@@ -78,6 +78,8 @@ type phase struct {
 	depth int
 	ops   *extsort.Sorter
 	size  int64
+	// grouped ops are in order only of their lanes and partitions.
+	grouped bool
 }
 
 // Label is what an op's Label names.
@@ -89,6 +91,7 @@ type Label struct {
 
 // Plan holds ops until they are sent.
 type Plan struct {
+	pool   *extsort.Pool
 	labels []Label
 	merger Merger
 	traits target.Traits
@@ -102,10 +105,14 @@ type Plan struct {
 
 // NewPlan returns an empty plan for children nested at most depth deep.
 func NewPlan(pool *extsort.Pool, traits target.Traits, labels []Label, merger Merger, depth, sharedPrefix int) *Plan {
-	p := &Plan{labels: labels, merger: merger, traits: traits, shared: sharedPrefix}
+	p := &Plan{pool: pool, labels: labels, merger: merger, traits: traits, shared: sharedPrefix}
 	add := func(depth int, steps ...Step) {
 		for _, step := range steps {
-			p.phases = append(p.phases, phase{step: step, depth: depth, ops: pool.NewSorter()})
+			next := phase{step: step, depth: depth, ops: pool.NewSorter()}
+			if traits.Sorts && PutVertices <= step && step <= PutEdges {
+				next.ops, next.grouped = pool.NewGrouper(), true
+			}
+			p.phases = append(p.phases, next)
 		}
 	}
 	add(0, Revoke, PutTombstones, PutVertices)
@@ -145,13 +152,12 @@ type Adder struct {
 	writers []*extsort.Writer
 	sizes   []int64
 	mixed   bool
-	value   []byte
 }
 
 // NewAdder returns an adder whose ops count once it is flushed.
 func (p *Plan) NewAdder() *Adder {
 	// Spare room keeps two adders from writing to one cache line.
-	return &Adder{plan: p, writers: make([]*extsort.Writer, len(p.phases)), sizes: make([]int64, len(p.phases), len(p.phases)+16), value: make([]byte, 0, 512)}
+	return &Adder{plan: p, writers: make([]*extsort.Writer, len(p.phases)), sizes: make([]int64, len(p.phases), len(p.phases)+16)}
 }
 
 const (
@@ -162,21 +168,23 @@ const (
 	stubFlag
 )
 
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
 // Add copies an op into the plan.
 func (a *Adder) Add(op *Op) {
 	phase := a.plan.phaseOf(op)
 	if a.writers[phase] == nil {
 		a.writers[phase] = a.plan.phases[phase].ops.NewWriter()
 	}
-	var flags byte
-	for bit, set := range [...]bool{op.Leading, op.New, op.Strict, op.Owned, op.Stub} {
-		if set {
-			flags |= 1 << bit
-		}
-	}
-	a.value = append(op.At.Append(binary.AppendUvarint(append(a.value[:0], flags), op.Number)), op.Row...)
-	bucket, order := a.plan.place(op)
-	a.writers[phase].Add(bucket, order, op.Key, a.value)
+	flags := flagIf(op.Leading, leadingFlag) | flagIf(op.New, newFlag) | flagIf(op.Strict, strictFlag) | flagIf(op.Owned, ownedFlag) | flagIf(op.Stub, stubFlag)
+	w := a.writers[phase]
+	keyed := append(w.Begin(a.plan.place(op, a.plan.phases[phase].grouped)), op.Key...)
+	w.End(append(op.At.Append(binary.AppendUvarint(append(keyed, flags), op.Number)), op.Row...), len(keyed))
 	a.sizes[phase]++
 	if op.Step == PutEdges && op.Mode > target.Put || op.Step == PutVertices && a.plan.labels[op.Label].Whole.Edge {
 		a.mixed = true
@@ -205,19 +213,21 @@ const tilesAcross = 16
 // makes few raft logs and its keys lie close together. An edge is stored in two
 // partitions, so edges are sorted by both. Tiles of neighbouring pairs fill the
 // buckets evenly, however few partitions there are.
-func (p *Plan) place(op *Op) (bucket int, order uint64) {
-	key := model.DecodeKey(op.Key)
-	var head [8]byte
-	copy(head[:], key.Src[min(p.shared, len(key.Src)):])
-	rest := binary.BigEndian.Uint64(head[:])
+func (p *Plan) place(op *Op, grouped bool) (bucket int, order uint64) {
+	src, afterSrc := model.CutBytes(op.Key)
+	var rest uint64
+	if !grouped || p.traits.Partitions == 1 {
+		rest = extsort.Head(src[min(p.shared, len(src)):])
+	}
 
 	switch {
 	case p.traits.Partitions == 1:
-		bucket, rest = int(head[0]), rest<<8
-	case key.Dst == nil:
-		bucket = p.traits.Partition(key.Src) % extsort.Buckets
+		bucket, rest = int(rest>>56), rest<<8
+	case len(afterSrc) == 0:
+		bucket = p.traits.Partition(src) % extsort.Buckets
 	default:
-		from, to := uint32(p.traits.Partition(key.Src)), uint32(p.traits.Partition(key.Dst))
+		dst, _ := model.CutBytes(afterSrc)
+		from, to := uint32(p.traits.Partition(src)), uint32(p.traits.Partition(dst))
 		side := uint32(p.traits.Partitions+tilesAcross-1) / tilesAcross
 		width := bits.Len32(side*side - 1)
 		bucket = int(from/side*tilesAcross + to/side)

@@ -3,7 +3,9 @@ package write
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -108,19 +110,37 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 
 func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 	group, ctx := errgroup.WithContext(ctx)
+	buckets := new(atomic.Int32)
+	send := func(b *batch) error {
+		defer s.recycle(b)
+		return s.sendBatch(ctx, b)
+	}
+	if phase.grouped && s.stager != nil {
+		// Staging is work for the processor, which has a batch in its cache as it cuts it.
+		for range min(s.plan.traits.Workers, 2*runtime.GOMAXPROCS(0)) {
+			group.Go(func() error { return s.cut(phase, buckets, send) })
+		}
+		return group.Wait()
+	}
+
 	batches := make(chan *batch, 1)
 	group.Go(func() error {
 		defer close(batches)
-		cutter := batcher{sender: s, step: phase.step, out: batches, open: map[uint64]*batch{}}
-		return cutter.run(ctx, phase.ops)
+		return s.cut(phase, buckets, func(b *batch) error {
+			select {
+			case batches <- b:
+				return nil
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		})
 	})
 	for range s.plan.traits.Workers {
 		group.Go(func() error {
 			for b := range batches {
-				if err := s.sendBatch(ctx, b); err != nil {
+				if err := send(b); err != nil {
 					return err
 				}
-				s.recycle(b)
 			}
 			return nil
 		})
@@ -154,7 +174,7 @@ func (s *sender) narrow(ctx context.Context, b *batch) error {
 	case b.Mode == Merge:
 		unanswered, err = s.merge(ctx, b)
 	case staged:
-		unanswered, err = s.Retry.Do(ctx, func() error { return s.stager.Stage(s.inFlight, &b.Batch) })
+		unanswered, err = s.Retry.Do(ctx, func() error { return s.stager.Stage(s.inFlight, s.plan.pool, &b.Batch) })
 	default:
 		unanswered, err = s.Retry.Do(ctx, func() error { return s.Target.Write(s.inFlight, &b.Batch) })
 	}

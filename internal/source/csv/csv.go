@@ -27,7 +27,7 @@ func Read(file string, r io.Reader, opts source.Options, emit func(*source.Chunk
 	emitBlock := func(block text.Block) error {
 		emitted = true
 		return emit(&source.Chunk{
-			File: file, Header: shape.header, Text: block.Text,
+			File: file, Header: shape.header, Text: block.Text, Offset: block.Offset,
 			Decode: func(visit func(*source.Record) error) error {
 				defer block.Release()
 				return shape.decode(block, visit)

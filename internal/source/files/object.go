@@ -61,7 +61,18 @@ func (f *fileSet) readStream(stored *content, format string, packing *compressio
 	if err != nil {
 		return err
 	}
+	if file, local := stored.body.(*os.File); local && !stored.object.Once && packing == nil && utf8 == r {
+		emit = locating(file.Name(), stored.size-int64(r.Buffered()), emit)
+	}
 	return textReaders[opts.Format](name, utf8, opts, emit)
+}
+
+// locating says where chunks are in a local file, whose text begins at start.
+func locating(path string, start int64, emit func(*source.Chunk) error) func(*source.Chunk) error {
+	return func(chunk *source.Chunk) error {
+		chunk.Path, chunk.Offset = path, start+chunk.Offset
+		return emit(chunk)
+	}
 }
 
 // readInPlace reads only the parts of a file that its format asks for. Unless

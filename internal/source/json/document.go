@@ -178,7 +178,7 @@ func (d *documents) flush() error {
 	n := d.position()
 	block, found, nulls := d.window.Take(n), slices.Clone(d.found), d.opts.Nulls
 	d.base, d.fed, d.found = d.base+int64(n), d.fed-n, d.found[:0]
-	d.failure = d.emit(&source.Chunk{File: d.file, Text: block.Text, Decode: func(visit func(*source.Record) error) error {
+	d.failure = d.emit(&source.Chunk{File: d.file, Text: block.Text, Offset: block.Offset, Decode: func(visit func(*source.Record) error) error {
 		defer block.Release()
 		return decodeSpans(block, found, nulls, visit)
 	}})

@@ -87,7 +87,7 @@ func isRecord(top []byte, fields []string) bool {
 
 func readLines(file string, window *text.Window, opts source.Options, emit func(*source.Chunk) error) error {
 	return window.Split(window.WholeLines, func(block text.Block) error {
-		return emit(&source.Chunk{File: file, Text: block.Text, Decode: func(visit func(*source.Record) error) error {
+		return emit(&source.Chunk{File: file, Text: block.Text, Offset: block.Offset, Decode: func(visit func(*source.Record) error) error {
 			defer block.Release()
 			return decodeLines(block, opts, visit)
 		}})

@@ -21,13 +21,13 @@ var buffers = sync.Pool{New: func() any { return new(buffer) }}
 // Window is the part of a file that has been read and not yet passed on. What
 // it holds after each Fill depends on the file alone, not on how reads return.
 type Window struct {
-	file       string
-	reader     io.Reader
-	pooled     *buffer
-	buf        []byte
-	start, end int
-	line       int64
-	atEOF      bool
+	file         string
+	reader       io.Reader
+	pooled       *buffer
+	buf          []byte
+	start, end   int
+	line, offset int64
+	atEOF        bool
 }
 
 // NewWindow returns an empty window on r, which has to be closed.
@@ -82,11 +82,12 @@ func (w *Window) Fill() error {
 func (w *Window) Discard(n int) {
 	w.line += CountLines(w.Bytes()[:n])
 	w.start += n
+	w.offset += int64(n)
 }
 
 // Take is Discard, but returns a copy of what it drops.
 func (w *Window) Take(n int) Block {
-	block := Block{Line: w.line}
+	block := Block{Line: w.line, Offset: w.offset}
 	if n > len(buffer{})/4 && n <= len(buffer{}) {
 		block.pooled = buffers.Get().(*buffer)
 		block.Text = block.pooled[:0]
@@ -135,9 +136,9 @@ func (w *Window) WholeLines() int {
 // Block is a run of whole records.
 type Block struct {
 	Text []byte
-	// Line is the number of the line on which Text starts.
-	Line   int64
-	pooled *buffer
+	// Line is the number of the line on which Text starts, and Offset of the byte.
+	Line, Offset int64
+	pooled       *buffer
 }
 
 // Release lets the block's memory be used again.

@@ -40,8 +40,8 @@ type Config struct {
 	Patience time.Duration
 	Logger   *slog.Logger
 	Via      string
-	// SST applies to ViaSST, and its MemoryBytes to ViaStorage too.
-	SST sst.Options
+	// SSTDirs are the folders of ViaSST.
+	SSTDirs []string
 	// Job is needed by Curiosity, which cannot say what schemas it has.
 	Job *job.Job
 }
@@ -84,13 +84,9 @@ func openNebula(ctx context.Context, config Config) (target.Target, error) {
 	server.TLS = cmp.Or(server.TLS, tlsFiles(config.TLS))
 	switch config.Via {
 	case ViaStorage:
-		direct, err := storage.Open(ctx, server)
-		if err == nil {
-			direct.Spooling.MemoryBytes = config.SST.MemoryBytes
-		}
-		return opened(direct, err)
+		return opened(storage.Open(ctx, server))
 	case ViaSST:
-		return opened(sst.Open(ctx, server, config.SST))
+		return opened(sst.Open(ctx, server, config.SSTDirs))
 	default:
 		return opened(nebula.Open(ctx, server))
 	}

@@ -1,6 +1,7 @@
 package targettest
 
 import (
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 )
@@ -93,10 +94,11 @@ func checkStager(g graph, l *model.Label) {
 	if !ok {
 		g.Skip("the target is no Stager")
 	}
+	pool := extsort.NewPool(g.TempDir(), 1<<20)
 	stage := func(mode target.Mode, changes ...target.Change) {
 		g.Helper()
 		batch := lend(l, mode, changes)
-		g.must("Stage", stager.Stage(g.Context(), batch))
+		g.must("Stage", stager.Stage(g.Context(), pool, batch))
 		takeBack(batch)
 	}
 	flush := func() {

@@ -22,7 +22,6 @@ type fileWriter struct {
 	files   []*file
 	open    *file
 	table   tableWriter
-	key     []byte
 	// written ends each row.
 	written []byte
 }
@@ -44,17 +43,12 @@ func (w *fileWriter) writeGroup(ctx context.Context, r *storage.Reader, group in
 			if first && kind == storage.TagKeys {
 				ahead = markers[record.Part]
 			}
-			if pass(&ahead, record.Key) || first || w.table.size() >= fileBytes {
+			if pass(&ahead, record.Key[storage.PrefixBytes:]) || first || w.table.size() >= fileBytes {
 				if err := errors.Join(context.Cause(ctx), w.start(record.Part, strconv.Itoa(len(w.files)))); err != nil {
 					return err
 				}
-				w.key = storage.AppendPrefix(w.key[:0], kind, record.Part)
 			}
-			w.key = append(w.key[:storage.PrefixBytes], record.Key...)
-			if kind == storage.EdgeKeys {
-				w.key = append(w.key, storage.EdgeKeyEnd)
-			}
-			w.table.add(w.key, record.Value, tail)
+			w.table.add(record.Key, record.Value, tail)
 			return w.table.err
 		})
 		if ended := w.end(); err != nil || ended != nil {

@@ -51,7 +51,7 @@ func TestFolders(t *testing.T) {
 	storaged, space := cluster.Storaged[0], cluster.NewSpace(t, "FIXED_STRING(8)")
 	root := spaceFolder(storaged.DataPath, space)
 	prepare := func(dirs ...string) error {
-		tgt, err := sst.Open(t.Context(), config(t, space), sst.Options{Dirs: dirs})
+		tgt, err := sst.Open(t.Context(), config(t, space), dirs)
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func TestWhatIsHeldBack(t *testing.T) {
 	} {
 		space.Query(statement)
 	}
-	tgt := open(t, space, sst.Options{Dirs: dataPaths(cluster)})
+	tgt := open(t, space, dataPaths(cluster))
 	t.Cleanup(func() { must(t, tgt.Close()) })
 	schema, err := tgt.Describe(t.Context())
 	must(t, err)
@@ -111,10 +111,10 @@ func TestWhatIsHeldBack(t *testing.T) {
 		slices.Sort(names)
 		return names
 	}
-	start := time.Now()
+	start, pool := time.Now(), newPool(t, 1<<20)
 	for _, label := range schema.Labels {
 		row := model.Row{}.AppendAll(make([]model.Value, len(label.Columns)))
-		must(t, tgt.Stage(t.Context(), &target.Batch{Label: label, Changes: []target.Change{{Key: key, Row: row}}}))
+		must(t, tgt.Stage(t.Context(), pool, &target.Batch{Label: label, Changes: []target.Change{{Key: key, Row: row}}}))
 	}
 	if got, want := stored(), []string{model.MarkerTag, "mapped", "random", "retyped"}; !slices.Equal(got, want) {
 		t.Errorf("before Flush there are rows of %q, want %q", got, want)

@@ -1,6 +1,7 @@
 package sst_test
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -76,7 +77,7 @@ func newTrial(t *testing.T, cluster *nebulatest.Cluster, shape model.Space) *tri
 	must(t, err)
 	direct, err := storage.Open(t.Context(), config(t, tr.space))
 	must(t, err)
-	files := open(t, tr.space, sst.Options{Dirs: dataPaths(cluster), TempDir: t.TempDir(), MemoryBytes: 16 << 10})
+	files := open(t, tr.space, dataPaths(cluster))
 	tr.targets = map[string]target.Target{"graphd": graphd, "storage": direct, "sst": files}
 	for _, tgt := range tr.targets {
 		t.Cleanup(func() { must(t, tgt.Close()) })
@@ -154,7 +155,8 @@ func (tr *trial) stage(path string, mode target.Mode, version int) {
 	tr.Helper()
 	write := tr.targets[path].Write
 	if stager, ok := tr.targets[path].(target.Stager); ok {
-		write = stager.Stage
+		pool := newPool(tr, 16<<10)
+		write = func(ctx context.Context, b *target.Batch) error { return stager.Stage(ctx, pool, b) }
 	}
 	for _, kind := range kinds {
 		tr.retry(func() error { return write(tr.Context(), tr.batch(tr.schema.Label(kind+"_"+path), mode, version)) })
@@ -257,7 +259,7 @@ func missingFrom(these, lines []string) string {
 // ingestAfterDelete has files follow so soon on a delete of the same keys that
 // the followers have yet to apply it.
 func (tr *trial) ingestAfterDelete() {
-	files := flushing{tr.targets["sst"].(*sst.Target)}
+	files := flushing{tr.targets["sst"].(*sst.Target), newPool(tr, 1<<20)}
 	for _, mode := range []target.Mode{target.Put, target.Delete, target.Put} {
 		tr.retry(func() error { return files.Write(tr.Context(), tr.batch(tr.schema.Label("last"), mode, 0)) })
 	}

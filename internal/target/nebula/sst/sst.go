@@ -17,15 +17,6 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
 )
 
-// Options say where files go.
-type Options struct {
-	// Dirs holds each data_path of each storaged, as DIR or HOST:PORT=DIR.
-	Dirs []string
-	// TempDir and MemoryBytes are as in storage.SpoolOptions.
-	TempDir     string
-	MemoryBytes int64
-}
-
 // Target is one graph space, whose staged rows are ingested as files.
 type Target struct {
 	*storage.Target
@@ -44,9 +35,10 @@ var (
 	_ target.Stager = (*Target)(nil)
 )
 
-// Open logs in at graphd. It changes nothing, and the space need not exist.
-func Open(ctx context.Context, config nebula.Config, options Options) (*Target, error) {
-	paths, err := parseDataPaths(options.Dirs)
+// Open logs in at graphd. It changes nothing, and the space need not exist. dirs
+// holds each data_path of each storaged, as DIR or HOST:PORT=DIR.
+func Open(ctx context.Context, config nebula.Config, dirs []string) (*Target, error) {
+	paths, err := parseDataPaths(dirs)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +46,6 @@ func Open(ctx context.Context, config nebula.Config, options Options) (*Target, 
 	if err != nil {
 		return nil, err
 	}
-	direct.Spooling = storage.SpoolOptions{TempDir: options.TempDir, MemoryBytes: options.MemoryBytes}
 	return &Target{Target: direct, paths: paths, encoders: map[*storage.Table]*rowEncoder{}}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
@@ -38,18 +39,27 @@ func dataPaths(cluster *nebulatest.Cluster) []string {
 	return dirs
 }
 
-func open(t testing.TB, space *nebulatest.Space, options sst.Options) *sst.Target {
+func open(t testing.TB, space *nebulatest.Space, dirs []string) *sst.Target {
 	t.Helper()
-	tgt, err := sst.Open(t.Context(), config(t, space), options)
+	tgt, err := sst.Open(t.Context(), config(t, space), dirs)
 	must(t, err)
 	return tgt
 }
 
+func newPool(t testing.TB, budget int64) *extsort.Pool {
+	pool := extsort.NewPool(t.TempDir(), budget)
+	t.Cleanup(func() { must(t, pool.Close()) })
+	return pool
+}
+
 // flushing sends every Write through files, where it can go that way.
-type flushing struct{ *sst.Target }
+type flushing struct {
+	*sst.Target
+	pool *extsort.Pool
+}
 
 func (f flushing) Write(ctx context.Context, b *target.Batch) error {
-	if err := f.Stage(ctx, b); err != nil {
+	if err := f.Stage(ctx, f.pool, b); err != nil {
 		return err
 	}
 	return f.Flush(ctx)
@@ -59,7 +69,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	targettest.Run(t, func(t *testing.T) target.Target {
 		cluster := nebulatest.Shared(t)
-		return flushing{open(t, cluster.AbsentSpace(t), sst.Options{Dirs: dataPaths(cluster)})}
+		return flushing{open(t, cluster.AbsentSpace(t), dataPaths(cluster)), newPool(t, 1<<20)}
 	})
 }
 
@@ -68,7 +78,7 @@ func TestLargeFirstLoad(t *testing.T) {
 	t.Parallel()
 	cluster := nebulatest.Shared(t)
 	space := cluster.AbsentSpace(t)
-	tgt := open(t, space, sst.Options{Dirs: dataPaths(cluster), TempDir: t.TempDir(), MemoryBytes: 8 << 20})
+	tgt, pool := open(t, space, dataPaths(cluster)), newPool(t, 8<<20)
 	t.Cleanup(func() { must(t, tgt.Close()) })
 	wide := &model.Label{Name: "wide", Columns: []model.Column{{Name: "s", Type: model.Type{Kind: model.String}}}}
 	marker := &model.Label{Name: model.MarkerTag, Columns: wide.Columns}
@@ -81,7 +91,7 @@ func TestLargeFirstLoad(t *testing.T) {
 		for n := range counts[label] {
 			id := fmt.Appendf(nil, "%05d", n*7919%100000)
 			change := target.Change{Key: model.Key{Src: id}, Row: rowOf(id)}
-			must(t, tgt.Stage(t.Context(), &target.Batch{Label: label, Changes: []target.Change{change}}))
+			must(t, tgt.Stage(t.Context(), pool, &target.Batch{Label: label, Changes: []target.Change{change}}))
 		}
 	}
 	must(t, tgt.Flush(t.Context()))

@@ -3,13 +3,14 @@ package sst
 import (
 	"context"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
 )
 
 // Stage implements target.Stager. What files cannot express is written at once.
-func (t *Target) Stage(ctx context.Context, b *target.Batch) error {
+func (t *Target) Stage(ctx context.Context, pool *extsort.Pool, b *target.Batch) error {
 	if !storage.Stageable(b) {
 		return t.Write(ctx, b)
 	}
@@ -24,13 +25,13 @@ func (t *Target) Stage(ctx context.Context, b *target.Batch) error {
 	if err != nil {
 		return err
 	}
-	return t.Hold(table, func(r *storage.Records) error {
+	return t.Hold(pool, table, func(r *storage.Records) error {
 		var row, indexKey, indexValue []byte
-		return t.Complete(ctx, table, b, func(key model.Key, values []model.Value) {
+		return t.Complete(ctx, table, b, func(key *model.Key, values []model.Value) {
 			row = encoder.encode(row, values)
 			r.AddRow(key, row)
 			for i := range table.Indexes {
-				indexKey = appendIndexKey(indexKey[:0], table, &table.Indexes[i], key, values)
+				indexKey = appendIndexKey(indexKey[:0], table, &table.Indexes[i], *key, values)
 				indexValue = appendIndexValue(indexValue[:0], table, values)
 				r.AddIndexEntry(key.Src, indexKey, indexValue)
 			}

@@ -45,7 +45,7 @@ func NewReceipt(s *Space, parts []int) *Receipt {
 
 // Key returns the receipt's stored key in a partition.
 func (r *Receipt) Key(part int) []byte {
-	return append(r.Space.appendHalf(AppendPrefix(nil, EdgeKeys, part), r.half), EdgeKeyEnd)
+	return r.Space.appendHalf(AppendPrefix(nil, EdgeKeys, part), &r.half)
 }
 
 // Find asks every replica for the receipt, and returns those that hold it and

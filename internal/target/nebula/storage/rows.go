@@ -22,14 +22,14 @@ var errNeedsGraphd = errors.New("the row needs graphd")
 //
 // Rows that only graphd can complete or check are written through it instead:
 // those with a line or a polygon, or that take a default such as rand32().
-func (t *Target) Complete(ctx context.Context, table *Table, b *target.Batch, direct func(model.Key, []model.Value)) error {
+func (t *Target) Complete(ctx context.Context, table *Table, b *target.Batch, direct func(*model.Key, []model.Value)) error {
 	c := newCompleter(table, len(b.Label.Columns))
 	var others []target.Change
 	for i := range b.Changes {
 		change := &b.Changes[i]
 		switch err := c.complete(change); {
 		case err == nil:
-			direct(change.Key, c.values)
+			direct(&change.Key, c.values)
 		case errors.Is(err, errNeedsGraphd):
 			others = append(others, *change)
 		default:
@@ -67,7 +67,7 @@ func (c *completer) complete(change *target.Change) error {
 	for i := range c.values {
 		v := &c.values[i]
 		if v.Form = model.Unset; i < c.given {
-			*v, row = row.Next()
+			row = row.Cut(v)
 		}
 		if v.Form == model.Unset {
 			*v = c.defaults[i]

@@ -151,10 +151,8 @@ func (t *Table) halves(key model.Key) [2]half {
 	return [2]half{{key.Src, key.Dst, t.ID, key.Rank}, {key.Dst, key.Src, -t.ID, key.Rank}}
 }
 
-// EdgeKeyEnd is the last byte of every stored edge key.
-const EdgeKeyEnd = 1
-
-// appendHalf appends what lies between an edge key's prefix and EdgeKeyEnd.
-func (s *Space) appendHalf(b []byte, h half) []byte {
-	return s.AppendID(AppendSorted(s.appendOwner(b, h.at, h.edgeType), h.rank), h.other)
+// appendHalf appends all of an edge's key that follows the prefix.
+func (s *Space) appendHalf(b []byte, h *half) []byte {
+	const edgeVersion = 1
+	return append(s.AppendID(AppendSorted(s.appendOwner(b, h.at, h.edgeType), h.rank), h.other), edgeVersion)
 }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -15,21 +13,11 @@ import (
 )
 
 const (
-	defaultSpoolBytes = 150 << 20
 	// fewGroups keeps runs long in a space of many partitions.
 	fewGroups = 128
 	// One key in sampleStride is offered to a sample of sampleKeys.
 	sampleStride, sampleKeys = 256, 4096
 )
-
-// SpoolOptions say where staged rows wait.
-type SpoolOptions struct {
-	// TempDir takes the rows that do not fit in MemoryBytes. If it is empty, the
-	// system's temporary folder does.
-	TempDir string
-	// MemoryBytes defaults to 150 MiB.
-	MemoryBytes int64
-}
 
 // Spool holds rows back, on disk if need be, and yields them in the order of
 // storaged's keys, for one group of neighbouring partitions at a time.
@@ -38,25 +26,17 @@ type SpoolOptions struct {
 // partitions of both ends, so they fall into long runs, and a group needs only
 // a list of the runs that have an end in it.
 type Spool struct {
-	space   *Space
-	options SpoolOptions
-	file    *extsort.Pool
+	space *Space
+	pool  *extsort.Pool
 	// width is how many partitions a group has.
 	width int
 
 	mu      sync.Mutex
-	size    int64
+	tape    *extsort.Tape
 	tables  map[int32]*Table
-	batches []spooled
+	batches uint32
 	groups  []group
 	samples [IndexKeys + 1]sample
-}
-
-// spooled is the records of one kind from one batch, in memory or in the file.
-type spooled struct {
-	table  *Table
-	held   []byte
-	stored extsort.Block
 }
 
 type group struct {
@@ -64,10 +44,12 @@ type group struct {
 	done bool
 }
 
-// run is a stretch of a batch. If in is set, the group holds its edges' in-halves.
+// run is a stretch of a batch on the tape. If in is set, the group holds its edges' in-halves.
 type run struct {
-	batch, start, end uint32
-	in                bool
+	offset      int64
+	size, batch uint32
+	label       int32
+	in          bool
 }
 
 // sample is a reservoir of the starts of keys.
@@ -76,17 +58,13 @@ type sample struct {
 	offered int
 }
 
-func newSpool(s *Space, options SpoolOptions) *Spool {
-	options.MemoryBytes = cmp.Or(options.MemoryBytes, defaultSpoolBytes)
+func newSpool(s *Space, pool *extsort.Pool) *Spool {
 	width := min((s.Partitions+fewGroups-1)/fewGroups, extsort.Buckets)
 	return &Spool{
-		space: s, options: options, file: extsort.NewPool(options.TempDir, 0), width: width,
+		space: s, pool: pool, width: width, tape: pool.NewTape(),
 		tables: map[int32]*Table{}, groups: make([]group, (s.Partitions+width-1)/width),
 	}
 }
-
-// sortingBytes is the part of the memory that readers share.
-func sortingBytes(options SpoolOptions) int64 { return options.MemoryBytes / 4 }
 
 func (sp *Spool) groupOf(id model.ID) int { return (sp.space.Part(id) - 1) / sp.width }
 
@@ -99,7 +77,7 @@ func (sp *Spool) Parts(group int) []int {
 func (sp *Spool) Size() int64 {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
-	return sp.size
+	return sp.tape.Size()
 }
 
 // Pending returns the groups that have records and are not Done.
@@ -142,13 +120,14 @@ type cut struct{ start, src, dst int }
 var recordsPool = sync.Pool{New: func() any { return new(Records) }}
 
 // AddRow adds a vertex or an edge whose key has been checked.
-func (r *Records) AddRow(key model.Key, value []byte) {
+func (r *Records) AddRow(key *model.Key, value []byte) {
 	src, dst := r.spool.groupOf(key.Src), 0
 	if r.table.Edge {
 		dst = r.spool.groupOf(key.Dst)
 	}
 	if r.rows.count%sampleStride == 0 {
-		r.rows.samples = append(r.rows.samples, r.spool.space.AppendID(nil, key.Src))
+		stored := r.spool.space.AppendID(nil, key.Src)
+		r.rows.samples = append(r.rows.samples, stored[:len(key.Src)])
 	}
 	r.rows.add(src, dst, key, value)
 }
@@ -158,10 +137,10 @@ func (r *Records) AddIndexEntry(id model.ID, key, value []byte) {
 	if r.entries.count%sampleStride == 0 {
 		r.entries.samples = append(r.entries.samples, bytes.Clone(key))
 	}
-	r.entries.add(r.spool.groupOf(id), 0, model.Key{Src: id, Dst: key}, value)
+	r.entries.add(r.spool.groupOf(id), 0, &model.Key{Src: id, Dst: key}, value)
 }
 
-func (c *chunk) add(src, dst int, key model.Key, value []byte) {
+func (c *chunk) add(src, dst int, key *model.Key, value []byte) {
 	if last := len(c.cuts) - 1; last < 0 || c.cuts[last].src != src || c.cuts[last].dst != dst {
 		c.cuts = append(c.cuts, cut{len(c.data), src, dst})
 	}
@@ -171,12 +150,12 @@ func (c *chunk) add(src, dst int, key model.Key, value []byte) {
 }
 
 // cutRecord splits off what add wrote.
-func cutRecord(data []byte, key *model.Key) (value, rest []byte) {
-	key.Src, data = model.CutBytes(data)
-	key.Dst, data = model.CutBytes(data)
-	rank, data := model.CutUvarint(data)
-	key.Rank = int64(rank)
-	return model.CutBytes(data)
+func cutRecord(data []byte) (src, dst model.ID, rank int64, value, rest []byte) {
+	src, data = model.CutBytes(data)
+	dst, data = model.CutBytes(data)
+	bits, data := model.CutUvarint(data)
+	value, rest = model.CutBytes(data)
+	return src, dst, int64(bits), value, rest
 }
 
 // add keeps the records that fill gathers, unless it fails. It is safe for
@@ -192,19 +171,20 @@ func (sp *Spool) add(table *Table, fill func(*Records) error) error {
 	if err != nil {
 		return err
 	}
-	rows, rowsErr := sp.keep(table, r.rows.data)
-	entries, entriesErr := sp.keep(table, r.entries.data)
-	if err := errors.Join(rowsErr, entriesErr); err != nil {
-		return err
-	}
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
+	rows, rowsErr := sp.keep(&r.rows)
+	entries, entriesErr := sp.keep(&r.entries)
+	if err := cmp.Or(rowsErr, entriesErr); err != nil {
+		return err
+	}
+	sp.batches++
 	kind := TagKeys
 	if table.Edge {
 		kind = EdgeKeys
 	}
-	sp.list(kind, rows, &r.rows)
-	sp.list(IndexKeys, entries, &r.entries)
+	sp.list(kind, table, &r.rows, rows)
+	sp.list(IndexKeys, table, &r.entries, entries)
 	return nil
 }
 
@@ -233,34 +213,23 @@ func errChanged(table *Table) error {
 	return fmt.Errorf("the schema or the indexes of %s changed during the run; running again continues", table.Name)
 }
 
-func (sp *Spool) keep(table *Table, data []byte) (b spooled, err error) {
-	sp.mu.Lock()
-	b.table, sp.size = sp.tables[table.ID], sp.size+int64(len(data))
-	fits := sp.size <= sp.options.MemoryBytes-sortingBytes(sp.options)
-	sp.mu.Unlock()
-	if fits || len(data) == 0 {
-		b.held = slices.Clone(data)
-		return b, nil
-	}
-	b.stored, err = sp.file.Stash(data)
-	return b, err
+// keep puts a chunk on the tape, and returns where it starts.
+func (sp *Spool) keep(c *chunk) (int64, error) {
+	start := sp.tape.Size()
+	return start, sp.tape.Append(c.data)
 }
 
-// list tells the groups of their runs in a batch.
-func (sp *Spool) list(kind int, b spooled, c *chunk) {
-	if c.count == 0 {
-		return
-	}
-	batch := uint32(len(sp.batches))
-	sp.batches = append(sp.batches, b)
+// list tells the groups of their runs in a chunk that has been kept.
+func (sp *Spool) list(kind int, table *Table, c *chunk, start int64) {
 	for i, at := range c.cuts {
 		end := len(c.data)
 		if i+1 < len(c.cuts) {
 			end = c.cuts[i+1].start
 		}
-		sp.groups[at.src].add(kind, run{batch, uint32(at.start), uint32(end), false})
-		if kind == EdgeKeys {
-			sp.groups[at.dst].add(kind, run{batch, uint32(at.start), uint32(end), true})
+		r := run{offset: start + int64(at.start), size: uint32(end - at.start), batch: sp.batches, label: table.ID}
+		if sp.groups[at.src].add(kind, r); kind == EdgeKeys {
+			r.in = true
+			sp.groups[at.dst].add(kind, r)
 		}
 	}
 	for _, key := range c.samples {
@@ -276,14 +245,4 @@ func (s *sample) offer(key []byte) {
 	} else if at := rand.IntN(s.offered); at < sampleKeys {
 		s.keys[at] = key
 	}
-}
-
-// read returns a run's records, for which it may use *buffer.
-func (sp *Spool) read(r run, buffer *[]byte) (data []byte, err error) {
-	b := &sp.batches[r.batch]
-	if b.held != nil {
-		return b.held[r.start:r.end], nil
-	}
-	*buffer, err = sp.file.Read(b.stored.Slice(int(r.start), int(r.end)), *buffer)
-	return *buffer, err
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
@@ -18,14 +19,14 @@ func TestSpoolYieldsTheLatestOfEachKeyInOrder(t *testing.T) {
 		shape  model.Space
 		memory int64
 	}{
-		"in memory":       {model.Space{IDBytes: 20, Partitions: 2}, 0},
+		"in memory":       {model.Space{IDBytes: 20, Partitions: 2}, 64 << 20},
 		"spilled":         {model.Space{IDBytes: 20, Partitions: 3}, 64 << 10},
 		"integer ids":     {model.Space{IntIDs: true, IDBytes: 8, Partitions: 1}, 1 << 20},
 		"many partitions": {model.Space{IDBytes: 20, Partitions: 1000}, 1 << 20},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &Space{Space: c.shape}
-			spool := newSpool(s, SpoolOptions{TempDir: t.TempDir(), MemoryBytes: c.memory})
+			spool := newSpool(s, extsort.NewPool(t.TempDir(), c.memory))
 			want := fillSpool(t, spool)
 
 			var mu sync.Mutex
@@ -36,7 +37,7 @@ func TestSpoolYieldsTheLatestOfEachKeyInOrder(t *testing.T) {
 				for kind := TagKeys; kind <= IndexKeys && err == nil; kind++ {
 					start := len(got)
 					err = r.Each(kind, group, func(record *Record) error {
-						got = append(got, spell(kind, record.Part, record.Key)+string(record.Value))
+						got = append(got, spell(kind, record.Part, record.Key[PrefixBytes:])+string(record.Value))
 						return nil
 					})
 					if !slices.IsSorted(got[start:]) {
@@ -46,7 +47,7 @@ func TestSpoolYieldsTheLatestOfEachKeyInOrder(t *testing.T) {
 				spool.Done(group)
 				return err
 			})
-			if err := cmp.Or(err, spool.file.Close()); err != nil {
+			if err := cmp.Or(err, spool.pool.Close()); err != nil {
 				t.Fatal(err)
 			}
 			if slices.Sort(got); !slices.Equal(got, want) {
@@ -85,7 +86,7 @@ func fillSpool(t *testing.T, spool *Spool) []string {
 				if table.Edge {
 					key.Dst, key.Rank = id(), rng.Int64N(3)-1
 					for _, h := range table.halves(key) {
-						latest[spell(EdgeKeys, s.Part(h.at), s.appendHalf(nil, h))] = value
+						latest[spell(EdgeKeys, s.Part(h.at), s.appendHalf(nil, &h))] = value
 					}
 				} else {
 					entry := s.AppendID([]byte("index"), key.Src)
@@ -93,7 +94,7 @@ func fillSpool(t *testing.T, spool *Spool) []string {
 					latest[spell(IndexKeys, s.Part(key.Src), entry)] = value
 					latest[spell(TagKeys, s.Part(key.Src), s.appendOwner(nil, key.Src, table.ID))] = value
 				}
-				r.AddRow(key, []byte(value))
+				r.AddRow(&key, []byte(value))
 			}
 			return nil
 		})

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage/wire"
@@ -19,7 +20,7 @@ const (
 // Stage implements target.Stager. It holds back rows to Insert or Put, because
 // storaged takes them for far less CPU time once both halves of the edges are in
 // the order of its keys. All else is written at once.
-func (t *Target) Stage(ctx context.Context, b *target.Batch) error {
+func (t *Target) Stage(ctx context.Context, pool *extsort.Pool, b *target.Batch) error {
 	if !Stageable(b) {
 		return t.Write(ctx, b)
 	}
@@ -27,9 +28,9 @@ func (t *Target) Stage(ctx context.Context, b *target.Batch) error {
 	if err != nil {
 		return err
 	}
-	return t.Hold(table, func(r *Records) error {
+	return t.Hold(pool, table, func(r *Records) error {
 		var value wire.Buffer
-		return t.Complete(ctx, table, b, func(key model.Key, values []model.Value) {
+		return t.Complete(ctx, table, b, func(key *model.Key, values []model.Value) {
 			value = appendProps(value[:0].Byte(int(b.Mode)), table.Columns, values)
 			r.AddRow(key, value)
 		})
@@ -43,15 +44,16 @@ func Stageable(b *target.Batch) bool {
 
 // Hold keeps the records that fill gathers until a Drain succeeds. A driver that
 // calls it has its own Stage and Flush, and values of its own kind.
-func (t *Target) Hold(table *Table, fill func(*Records) error) error {
+func (t *Target) Hold(pool *extsort.Pool, table *Table, fill func(*Records) error) error {
 	t.draining.RLock()
 	defer t.draining.RUnlock()
 	t.mu.Lock()
-	if t.spool == nil {
-		t.spool = newSpool(table.Space, t.Spooling)
+	if t.spool == nil || t.spool.pool != pool {
+		t.spool = newSpool(table.Space, pool)
 	}
+	spool := t.spool
 	t.mu.Unlock()
-	return t.spool.add(table, fill)
+	return spool.add(table, fill)
 }
 
 // Drain has write deliver what is held, if anything is, to the space as it is now.
@@ -59,7 +61,8 @@ func (t *Target) Drain(ctx context.Context, write func(*Space, *Spool) error) er
 	t.draining.Lock()
 	defer t.draining.Unlock()
 	if t.spool == nil || len(t.spool.Pending()) == 0 {
-		return t.dropSpool()
+		t.dropSpool()
+		return nil
 	}
 	s, err := t.Reload(ctx)
 	if err == nil {
@@ -68,18 +71,17 @@ func (t *Target) Drain(ctx context.Context, write func(*Space, *Spool) error) er
 	if err == nil {
 		err = write(s, t.spool)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		t.dropSpool()
 	}
-	return t.dropSpool()
+	return err
 }
 
-func (t *Target) dropSpool() error {
-	if t.spool == nil {
-		return nil
+func (t *Target) dropSpool() {
+	if t.spool != nil {
+		t.spool.tape.Release()
+		t.spool = nil
 	}
-	defer func() { t.spool = nil }()
-	return t.spool.file.Close()
 }
 
 // Flush implements target.Stager. After a failure, another Flush carries on with
@@ -129,15 +131,15 @@ type route struct {
 }
 
 func (f *feeder) add(ctx context.Context, record *Record) error {
-	s, props := f.space, record.Value[1:]
-	h := half{at: s.readID(record.Key, &f.at), edgeType: int32(binary.LittleEndian.Uint32(record.Key[s.IDBytes:]))}
+	s, key, props := f.space, record.Key[PrefixBytes:], record.Value[1:]
+	h := half{at: s.readID(key, &f.at), edgeType: int32(binary.LittleEndian.Uint32(key[s.IDBytes:]))}
 	if r := (route{max(h.edgeType, -h.edgeType), target.Mode(record.Value[0])}); r != f.last {
 		if f.parcels[r] == nil {
 			f.parcels[r] = newParcel(s)
 		}
 		f.last, f.table, f.parcel = r, f.spool.tables[r.label], f.parcels[r]
 	}
-	if rest := record.Key[s.IDBytes+4:]; f.table.Edge {
+	if rest := key[s.IDBytes+4:]; f.table.Edge {
 		h.rank, h.other = model.ID(rest).Int(), s.readID(rest[8:], &f.other)
 		f.parcel.addHalf(record.Part, h, props)
 	} else {

@@ -23,9 +23,7 @@ const dialTimeout = 5 * time.Second
 // Target is one graph space. The schema, counts and scripts go through graphd.
 type Target struct {
 	*nebula.Target
-	// Spooling may be changed until the first Stage.
-	Spooling SpoolOptions
-	client   *wire.Client
+	client *wire.Client
 
 	// draining is shared by calls of Hold, which also need mu to set spool.
 	draining sync.RWMutex
@@ -70,7 +68,7 @@ func dialer(config *tls.Config) func(context.Context, string) (net.Conn, error) 
 // Close drops what was staged and not flushed. No call may be running.
 func (t *Target) Close() error {
 	t.client.Close()
-	return errors.Join(t.dropSpool(), t.Target.Close())
+	return t.Target.Close()
 }
 
 // Describe implements target.Target.
@@ -95,7 +93,7 @@ func (t *Target) Script(ctx context.Context, use func(run func(statement string)
 func (t *Target) Traits(space model.Space) target.Traits {
 	traits := t.Target.Traits(space)
 	traits.BatchRows, traits.BatchBytes = 8192, 2<<20
-	traits.QuickScan = true
+	traits.QuickScan, traits.Sorts = true, true
 	return traits
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
@@ -147,12 +148,12 @@ func TestRolesOverTLS(t *testing.T) {
 	if got, want := scanKeys(t, reader, tag), []string{"root", "writer"}; !slices.Equal(got, want) {
 		t.Errorf("a guest reads %q, want %q", got, want)
 	}
-	files, err := sst.Open(t.Context(), reader.Config(), sst.Options{Dirs: []string{cluster.Storaged[0].DataPath}})
+	files, err := sst.Open(t.Context(), reader.Config(), []string{cluster.Storaged[0].DataPath})
 	must(t, err)
 	t.Cleanup(func() { must(t, files.Close()) })
 	for _, stager := range []target.Stager{reader, files} {
 		batch := &target.Batch{Label: tag, Changes: []target.Change{change("reader", "")}}
-		if err := stager.Stage(t.Context(), batch); !errors.Is(err, model.ErrRefused) {
+		if err := stager.Stage(t.Context(), extsort.NewPool(t.TempDir(), 1<<20), batch); !errors.Is(err, model.ErrRefused) {
 			t.Errorf("a guest's Stage on %T gave %v, want a refusal", stager, err)
 		}
 	}

@@ -2,8 +2,8 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"math"
 	"math/bits"
 	"slices"
@@ -19,22 +19,23 @@ const (
 	rangeBytes = 96 << 10
 	// ageBytes end each key while it is sorted, and put later batches first.
 	ageBytes = 4
+	// sortingShare is the memory that the readers take on top of the spool's.
+	sortingShare = 0.25
 )
 
 // Record is a vertex, half an edge or an index entry.
 type Record struct {
 	Part int
-	// Key is the stored key, less its prefix and any EdgeKeyEnd.
+	// Key is the stored key.
 	Key, Value []byte
 }
 
 // Reader sorts a Spool's groups, one at a time.
 type Reader struct {
-	spool   *Spool
-	scales  *[IndexKeys + 1]scale
-	budget  int64
-	pool    *extsort.Pool
-	in, key []byte
+	spool  *Spool
+	scales *[IndexKeys + 1]scale
+	pool   *extsort.Pool
+	in     []byte
 }
 
 // Read calls read for each pending group, from so many goroutines, each with a
@@ -43,7 +44,7 @@ type Reader struct {
 func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error {
 	var scales [IndexKeys + 1]scale
 	for kind := range scales {
-		scales[kind] = newScale(sp.samples[kind].keys)
+		scales[kind] = newScale(sp.samples[kind].keys, kind == IndexKeys || !sp.space.IntIDs)
 	}
 	pending := sp.Pending()
 	failures := make([]error, readers)
@@ -51,7 +52,8 @@ func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error 
 	var workers sync.WaitGroup
 	for i := range readers {
 		workers.Go(func() {
-			r := &Reader{spool: sp, scales: &scales, budget: sortingBytes(sp.options) / int64(readers)}
+			r := &Reader{spool: sp, scales: &scales, pool: sp.pool.Annex(sortingShare / float64(readers))}
+			defer func() { failures[i] = cmp.Or(failures[i], r.pool.Close()) }()
 			for n := taken.Add(1); n <= int64(len(pending)); n = taken.Add(1) {
 				if failures[i] = read(r, pending[n-1]); failures[i] != nil {
 					taken.Store(int64(len(pending)))
@@ -70,21 +72,11 @@ func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error 
 
 // Each visits one kind of a group's records, by partition and then by key. A
 // record is valid only during its visit.
-func (r *Reader) Each(kind, group int, visit func(*Record) error) (err error) {
+func (r *Reader) Each(kind, group int, visit func(*Record) error) error {
 	runs, size := r.spool.groups[group].runs[kind], 0
 	for _, run := range runs {
-		size += int(run.end - run.start)
+		size += int(run.size)
 	}
-	if r.pool == nil {
-		r.pool = extsort.NewPool(r.spool.options.TempDir, r.budget)
-	}
-	defer func() {
-		// A pool's memory is worth keeping, but its file would only grow.
-		if err != nil || r.pool.Spilled() > 0 {
-			err, r.pool = errors.Join(err, r.pool.Close()), nil
-		}
-	}()
-
 	// Each partition's keys are dealt into ranges, which are sorted in turn.
 	width := r.spool.width
 	d := dealer{Reader: r, kind: kind, first: group*width + 1, sorter: r.pool.NewSorter(), scale: &r.scales[kind]}
@@ -94,13 +86,15 @@ func (r *Reader) Each(kind, group int, visit func(*Record) error) (err error) {
 	}
 	var record Record
 	for bucket := range width * len(d.bounds) {
-		record.Part, record.Key = d.first+bucket/len(d.bounds), record.Key[:0]
+		record.Part = d.first + bucket/len(d.bounds)
+		record.Key = AppendPrefix(record.Key[:0], kind, record.Part)
+		var order uint64
 		err := d.sorter.EachIn(bucket, func(sorted *extsort.Record) error {
 			key := sorted.Key[:len(sorted.Key)-ageBytes]
-			if bytes.Equal(key, record.Key) {
+			if sorted.Order == order && bytes.Equal(key, record.Key[PrefixBytes:]) {
 				return nil
 			}
-			record.Key, record.Value = append(record.Key[:0], key...), sorted.Value
+			order, record.Key, record.Value = sorted.Order, append(record.Key[:PrefixBytes], key...), sorted.Value
 			return visit(&record)
 		})
 		if err != nil {
@@ -119,43 +113,57 @@ type dealer struct {
 	bounds      []uint64
 }
 
-func (d *dealer) deal(runs []run) error {
-	s, w := d.spool.space, d.sorter.NewWriter()
-	var key model.Key
-	var value []byte
-	for _, run := range runs {
-		data, err := d.spool.read(run, &d.in)
-		if err != nil {
+func (d *dealer) deal(runs []run) (err error) {
+	w := d.sorter.NewWriter()
+	for i := range runs {
+		if d.in, err = d.spool.tape.Read(d.in, runs[i].offset, int(runs[i].size)); err != nil {
 			return err
 		}
-		label := d.spool.batches[run.batch].table.ID
-		for len(data) > 0 {
-			value, data = cutRecord(data, &key)
-			stored, at := d.key[:0], key.Src
-			switch {
-			case d.kind == TagKeys:
-				stored = s.appendOwner(stored, at, label)
-			case d.kind == IndexKeys:
-				stored = append(stored, key.Dst...)
-			case run.in:
-				at = key.Dst
-				stored = s.appendHalf(stored, half{at, key.Src, -label, key.Rank})
-			default:
-				stored = s.appendHalf(stored, half{at, key.Dst, label, key.Rank})
-			}
-			order := d.scale.order(stored)
-			bucket := rangeOf(d.bounds, order)
-			if d.spool.width > 1 {
-				bucket += (s.Part(at) - d.first) * len(d.bounds)
-			}
-			d.key = binary.BigEndian.AppendUint32(stored, math.MaxUint32-run.batch)
-			w.Add(bucket, order, d.key, value)
-		}
+		d.dealRun(w, &runs[i], d.in)
 	}
 	return w.Flush()
 }
 
-// scale maps keys to numbers that never fall as the keys rise, and that tell
+func (d *dealer) dealRun(w *extsort.Writer, run *run, data []byte) {
+	s := d.spool.space
+	h := half{edgeType: run.label}
+	if run.in {
+		h.edgeType = -run.label
+	}
+	for len(data) > 0 {
+		var value []byte
+		if h.at, h.other, h.rank, value, data = cutRecord(data); run.in {
+			h.at, h.other = h.other, h.at
+		}
+		var order uint64
+		switch {
+		case d.kind == IndexKeys:
+			order = d.scale.order(h.other)
+		case s.IntIDs:
+			order = bits.ReverseBytes64(uint64(h.at.Int()))
+		default:
+			order = d.scale.order(h.at)
+		}
+		bucket := rangeOf(d.bounds, order)
+		if d.spool.width > 1 {
+			bucket += (s.Part(h.at) - d.first) * len(d.bounds)
+		}
+
+		key := w.Begin(bucket, order)
+		switch d.kind {
+		case TagKeys:
+			key = s.appendOwner(key, h.at, h.edgeType)
+		case EdgeKeys:
+			key = s.appendHalf(key, &h)
+		default:
+			key = append(key, h.other...)
+		}
+		key = binary.BigEndian.AppendUint32(key, math.MaxUint32-run.batch)
+		w.End(append(key, value...), len(key))
+	}
+}
+
+// scale maps the starts of keys to numbers that never fall as the keys rise, and that tell
 // most of them apart, so that few keys have to be compared.
 type scale struct {
 	// stem is how all the sampled keys start.
@@ -164,12 +172,12 @@ type scale struct {
 	orders []uint64
 }
 
-func newScale(sample [][]byte) (s scale) {
-	if len(sample) > 0 {
+func newScale(sample [][]byte, stemmed bool) (s scale) {
+	if len(sample) > 0 && stemmed {
 		s.stem = sample[0]
 	}
 	for _, key := range sample {
-		s.stem = s.stem[:SharedBytes(s.stem, key)]
+		s.stem = s.stem[:extsort.SharedBytes(s.stem, key)]
 	}
 	for _, key := range sample {
 		s.orders = append(s.orders, s.order(key))
@@ -179,18 +187,13 @@ func newScale(sample [][]byte) (s scale) {
 }
 
 func (s *scale) order(key []byte) uint64 {
-	shared := SharedBytes(key, s.stem)
-	switch rest := key[shared:]; {
-	case shared < len(s.stem) && bytes.Compare(key, s.stem) < 0:
+	switch {
+	case bytes.HasPrefix(key, s.stem):
+		return extsort.Head(key[len(s.stem):])
+	case bytes.Compare(key, s.stem) < 0:
 		return 0
-	case shared < len(s.stem):
-		return math.MaxUint64
-	case len(rest) >= 8:
-		return binary.BigEndian.Uint64(rest)
 	default:
-		var padded [8]byte
-		copy(padded[:], rest)
-		return binary.BigEndian.Uint64(padded[:])
+		return math.MaxUint64
 	}
 }
 
@@ -211,18 +214,4 @@ func rangeOf(bounds []uint64, order uint64) (at int) {
 		at += step & (int(below) - 1)
 	}
 	return at
-}
-
-// SharedBytes returns the length of the longest prefix of both a and b.
-func SharedBytes(a, b []byte) int {
-	n, size := 0, min(len(a), len(b))
-	for ; n+8 <= size; n += 8 {
-		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
-			return n + bits.TrailingZeros64(differing)/8
-		}
-	}
-	for n < size && a[n] == b[n] {
-		n++
-	}
-	return n
 }

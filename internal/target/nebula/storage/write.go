@@ -36,13 +36,13 @@ func (t *Target) insert(ctx context.Context, table *Table, b *target.Batch) erro
 	p := newParcel(table.Space)
 	defer p.release()
 	var props wire.Buffer
-	err := t.Complete(ctx, table, b, func(key model.Key, values []model.Value) {
+	err := t.Complete(ctx, table, b, func(key *model.Key, values []model.Value) {
 		props = appendProps(props[:0], table.Columns, values)
 		if !table.Edge {
 			p.addVertex(table.Space.Part(key.Src), key.Src, table.ID, props)
 			return
 		}
-		for _, h := range table.halves(key) {
+		for _, h := range table.halves(*key) {
 			p.addHalf(table.Space.Part(h.at), h, props)
 		}
 	})
