@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
-	"github.com/idemgraph/idemgraph/internal/model"
 )
 
 const (
