@@ -82,25 +82,42 @@ func (r *run) openLedger(ctx context.Context) error {
 		r.ledger.Abandon(r.lateUntil())
 	}
 
+	if err := r.findFreshLabels(ctx); err != nil {
+		return err
+	}
+	r.restartFreshLabels()
+	return nil
+}
+
+// findFreshLabels marks the labels whose entries, if any, no longer hold.
+func (r *run) findFreshLabels(ctx context.Context) error {
 	r.fresh = make([]bool, len(r.program.Labels))
+	emptied := make([]bool, len(r.program.Labels))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelProbes)
 	for i, l := range r.program.Labels {
 		known := r.ledger.Labels[l.Name]
 		if known == nil || known.Provisional || known.Shape != r.shape(l) || !l.Exists || l.StoredColumns < len(l.Columns) {
-			r.fresh[i] = true
+			r.fresh[i], emptied[i] = true, known != nil && !l.Exists
 			continue
 		}
 		group.Go(func() error {
 			intact, err := r.sampleIntact(ctx, l)
-			r.fresh[i] = !intact
+			r.fresh[i], emptied[i] = !intact, !intact
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	r.restartFreshLabels()
+	// An edge's entry also says that its ends were there.
+	for _, rule := range r.program.Rules {
+		for _, end := range []*mapping.End{rule.From, rule.To} {
+			if end != nil && slices.ContainsFunc(end.Tags, func(tag *mapping.Label) bool { return emptied[tag.Index] }) {
+				r.fresh[rule.Label.Index] = true
+			}
+		}
+	}
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"slices"
+
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
@@ -84,6 +86,13 @@ func (l *label) isPublic(row model.Row) bool { return l.Public >= 0 && row.At(l.
 // touchesAccess reports whether a vertex that is not written may lose access.
 func (w *worker) touchesAccess(s *slot) bool {
 	return len(s.items) > 0 || w.label.sweeps(w.pass.depth)
+}
+
+// accessUnloaded reports whether the record that says if the row is public is not
+// among the parts, whose fingerprint then cannot show that it no longer is.
+func (w *worker) accessUnloaded(s *slot) bool {
+	return w.label.Public >= 0 && !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.Access }) &&
+		slices.ContainsFunc(s.items, func(it item) bool { return it.fromRecord() && w.rules[it.rule].Access })
 }
 
 // stayPublic reports whether the slot's row may stay public.

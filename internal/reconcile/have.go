@@ -30,7 +30,7 @@ func (w *worker) recall(s *slot) {
 
 	present := s.entry.State == ledger.Present
 	s.exists = present || s.doubted() && !s.entry.WasAbsent
-	s.same = present && s.verdict == wanted && s.entry.Print == s.print && l.Halves != CheckAll
+	s.same = present && s.verdict == wanted && s.entry.Print == s.print && l.Halves != CheckAll && !w.accessUnloaded(s)
 	if !s.same && w.mustRead(s) {
 		w.unread = append(w.unread, s)
 	} else if w.Blind {

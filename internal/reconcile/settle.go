@@ -256,9 +256,20 @@ func (w *worker) partsClash(s *slot) bool {
 // still have, as a clean load would leave it.
 func (w *worker) blankAbsentMirror(s *slot) {
 	mirror := w.label.mirror
-	if mirror == nil || w.label.Hold != NoHold || slices.ContainsFunc(s.items, func(it item) bool {
-		return (it.competes() || it.kind == malformed) && w.rules[it.rule].class == mirror.class
-	}) {
+	if mirror == nil || w.label.Hold == HoldAll {
+		return
+	}
+	has := func(kinds ...kind) bool {
+		return slices.ContainsFunc(s.items, func(it item) bool { return slices.Contains(kinds, it.kind) && w.rules[it.rule].class == mirror.class })
+	}
+	if has(put, remove, rejected, malformed) {
+		return
+	}
+	if w.label.Hold == HoldDeletes {
+		if mirror.Access && !has(filtered) {
+			// The share stays but not its access, as for a filtered record that gives none.
+			s.items = append(slices.Clip(s.items), item{kind: filtered, rule: uint32(mirror.Index)})
+		}
 		return
 	}
 	values := make([]model.Value, len(w.label.Columns))

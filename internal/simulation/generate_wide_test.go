@@ -7,7 +7,7 @@ import "slices"
 // than that sample, and many runs that change little, so that the ledger is trusted
 // for long and its layers pile up.
 const (
-	wideEvery = 10
+	wideEvery = 20
 	wideKeys  = 10
 )
 

@@ -197,6 +197,10 @@ func (p *player) perhaps(worlds []world, in input) []world {
 // other's steps.
 func (p *player) overlapped(worlds []world, in, other input) []world {
 	next := p.perhaps(p.perhaps(worlds, in), other)
+	// One run's revocation may strike the row that the other has just written.
+	for _, w := range p.after(worlds, other, false) {
+		next = append(next, w.private("Doc", "Part", "Note"))
+	}
 	// An edge that may dangle stays if the other run deletes its end unawares.
 	for label, source := range map[string]int{"KNOWS": knows, "LINK": docs, "CITES": docs} {
 		if p.spec.Sources[source].Dangling != "allow" {
@@ -250,7 +254,7 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		}
 		if p.worlds = p.perhaps(p.worlds, in); c.tail != nil {
 			// A child whose owning edge is lost goes, and loses its access first.
-			p.worlds = distinct(append(p.worlds, each(p.worlds, world.withPrivateChildren)...))
+			p.worlds = distinct(append(p.worlds, each(p.worlds, func(w world) world { return w.private("Part", "Note") })...))
 		}
 		return nil
 	}

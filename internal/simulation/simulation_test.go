@@ -45,6 +45,8 @@ func TestPastFailures(t *testing.T) {
 		{"an overlap leaves a dangling edge for another input", worst, []uint64{1266, 6636}},
 		{"a child outlives half its owning edge", worst, []uint64{16, 4403, 7894, 17661}},
 		{"a late token vouches for lost writes", worst, []uint64{9287}},
+		{"another source's unchanged props hide a revocation", allFaults, []uint64{205626}},
+		{"an unchanged link outlives a re-created tag", allFaults, []uint64{208140}},
 		{"a run gets no further than its tombstones", allFaults, []uint64{173974}},
 	} {
 		t.Run(c.name, func(t *testing.T) { playAll(t, c.seeds, c.faults) })

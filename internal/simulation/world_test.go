@@ -93,10 +93,11 @@ func (w world) withRows(label string, other world) world {
 	return w
 }
 
-func (w world) withPrivateChildren() world {
+// private returns w with no row of the given tags public.
+func (w world) private(tags ...string) world {
 	w = w.clone()
 	for e, row := range w.graph {
-		if e.label == "Part" || e.label == "Note" {
+		if slices.Contains(tags, e.label) {
 			w.graph[e] = row.withPublic(false)
 		}
 	}
