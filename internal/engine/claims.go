@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,6 +40,7 @@ func (r *run) checkClaims() error {
 		if m.claims[name] == nil {
 			m.claims[name] = &marker.Claim{Recipes: earlier.Recipes, Rekeying: earlier.Rekeying, Tombstones: earlier.Tombstones}
 		}
+		m.claims[name].Inherited, m.claims[name].Public = earlier.Inherited, cmp.Or(m.claims[name].Public, earlier.Public)
 	}
 	return nil
 }
@@ -55,6 +57,9 @@ func (r *run) claims() map[string]*marker.Claim {
 		c := claim(rule.Label)
 		c.Recipes, c.Writes = append(c.Recipes, rule.Recipe), union(c.Writes, rule.Namespace)
 		c.Tombstones = c.Tombstones || buries(rule)
+		if l := rule.Label; l.Public >= 0 {
+			c.Public = l.Columns[l.Public].Name
+		}
 		switch top := rule.Top(); {
 		case top && rule.Mirror == mapping.MirrorAll:
 			c.Mirror = true
@@ -142,4 +147,18 @@ func (r *run) shared(l *mapping.Label) bool {
 func (r *run) firstRun(l *mapping.Label) bool {
 	earlier := r.marks.own.Labels[l.Name]
 	return earlier == nil || len(earlier.Recipes) == 0
+}
+
+// firstSweep reports whether a mirror's deletes would be the first to reach rows
+// that the job may not have written.
+func (r *run) firstSweep(l *mapping.Label) bool {
+	return r.firstRun(l) || r.marks.own.Labels[l.Name].Inherited
+}
+
+// noteInherited keeps the guard of a first run for the day that a label with other
+// writers' rows is mirrored.
+func (r *run) noteInherited(l *mapping.Label) {
+	s := &r.standing[l.Index]
+	swept := s.Sweep && r.outcome.Labels[l.Index].Held == 0
+	r.marks.claims[l.Name].Inherited = !swept && (r.shared(l) || s.FirstSweep && !s.Empty)
 }

@@ -150,6 +150,9 @@ func (r *run) saveLedger() error {
 // updateClaims adds what only the finished read can tell.
 func (r *run) updateClaims() {
 	for i, l := range r.program.Labels {
+		if len(l.Rules) > 0 {
+			r.noteInherited(l)
+		}
 		// A run with no keys has not shown that its ids suit the rows that are there.
 		if l.Written && r.firstRun(l) && !r.standing[i].Empty && r.outcome.Labels[i].Named == 0 {
 			r.marks.claims[l.Name].Recipes = nil

@@ -113,6 +113,8 @@ func (r *run) guardDeletes(l *mapping.Label, tally *reconcile.Tally) string {
 		return ""
 	case r.firstRun(l):
 		why = "on the job's first run"
+	case r.firstSweep(l):
+		why = "on the job's first run as a mirror, and others have written rows there"
 	case 2*swept > tally.Existing:
 		why = "which is more than half"
 	case swept > guardCount && 100*swept > deletePercent*tally.Existing:

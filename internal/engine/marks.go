@@ -54,6 +54,9 @@ func (r *run) readMarks(ctx context.Context) error {
 	if m.store == nil && slices.ContainsFunc(r.program.Rules, buries) {
 		return model.Refusef("`delete` with `latest` keeps tombstones among the markers, and this run can have none")
 	}
+	if err := r.closeDroppedAccess(); err != nil {
+		return err
+	}
 	return r.checkClaims()
 }
 

@@ -27,7 +27,7 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 		if !l.Written {
 			continue
 		}
-		s.Sweep, s.Hold, s.FirstRun = r.sweeps(l), r.hold(l), r.firstRun(l)
+		s.Sweep, s.Hold, s.FirstSweep = r.sweeps(l), r.hold(l), r.firstSweep(l)
 		s.Fresh, s.Complete = r.fresh[i], r.ledger.Labels[l.Name].Complete
 		if earlier := r.marks.own.Labels[l.Name]; earlier != nil {
 			s.Strays = earlier.Strays

@@ -17,6 +17,11 @@ type Claim struct {
 	Rekeying bool `json:"rekeying,omitempty"`
 	// Tombstones is true once the job may have left any.
 	Tombstones bool `json:"tombstones,omitempty"`
+	// Inherited is true if the label had rows of other writers, and the job has not
+	// mirrored it since.
+	Inherited bool `json:"inherited,omitempty"`
+	// Public is the prop that the job's access sets, or once did.
+	Public string `json:"public,omitempty"`
 
 	// Writes holds the namespaces of the vertices, or edge sources, it writes.
 	Writes []string `json:"writes,omitempty"`

@@ -207,8 +207,8 @@ func (w *worker) ownerMet(s *slot) bool {
 // sweepEdge deletes an edge that a mirror no longer has, unless that is held back.
 func (w *worker) sweepEdge(s *slot) (erased bool) {
 	l := w.label
-	// On a first run, a grant that no record accounts for may be someone else's.
-	revokes := !l.FirstRun && !slices.ContainsFunc(l.rules, func(r *rule) bool { return r.Role != mapping.Grant })
+	// On a first sweep, a grant that no record accounts for may be someone else's.
+	revokes := !l.FirstSweep && !slices.ContainsFunc(l.rules, func(r *rule) bool { return r.Role != mapping.Grant })
 	switch {
 	case revokes && l.Hold != HoldAll:
 		w.erase(s, write.Revoke)

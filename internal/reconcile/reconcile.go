@@ -76,8 +76,8 @@ type Terms struct {
 type Standing struct {
 	// Empty is true if the graph has no row of it.
 	Empty bool
-	// FirstRun is true if the job has never written it.
-	FirstRun bool
+	// FirstSweep is true if it may have rows from before the job, and was never swept.
+	FirstSweep bool
 	// Fresh is true if the ledger has no entry, and Complete if it has one for
 	// every row.
 	Fresh, Complete bool

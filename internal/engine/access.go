@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/mapping"
+)
+
+// closeDroppedAccess makes an `access` block that has lost `public`, or both `users`
+// and `teams`, give them to nobody. Otherwise what it once gave would stay for good.
+func (r *run) closeDroppedAccess() (err error) {
+	closed, changed := *r.Job, false
+	closed.Sources = slices.Clone(closed.Sources)
+	for i := range closed.Sources {
+		source := &closed.Sources[i]
+		source.Vertices = slices.Clone(source.Vertices)
+		for j := range source.Vertices {
+			v := &source.Vertices[j]
+			if v.Access == nil {
+				continue
+			}
+			if access := r.closedAccess(r.label(v.Tag), *v.Access); access != *v.Access {
+				v.Access, changed = &access, true
+			}
+		}
+	}
+	if changed {
+		r.program, err = mapping.Compile(&closed, r.schema)
+	}
+	return err
+}
+
+func (r *run) closedAccess(tag *mapping.Label, access job.Access) job.Access {
+	if prop := r.droppedPublic(tag); prop != "" && access.Public == nil {
+		access.Public, access.PublicProp = &job.Value{Expr: "false", Line: access.Line}, prop
+	}
+	if named := access.WithDefaults(); access.Users == nil && access.Teams == nil && r.droppedEdges(tag, named.Type) {
+		// Either key makes the record own the type. The one that it had adds no tag.
+		nobody, earlier := &job.Grantees{Expr: "nil", Line: access.Line}, r.marks.own.Labels
+		if earlier[named.UserTag] != nil {
+			access.Users = nobody
+		} else if earlier[named.TeamTag] != nil {
+			access.Teams = nobody
+		}
+	}
+	return access
+}
+
+// droppedPublic returns the stored prop that the job's access once set, if none of
+// its mappings sets it now.
+func (r *run) droppedPublic(tag *mapping.Label) string {
+	earlier := r.marks.own.Labels[tag.Name]
+	if earlier == nil || tag.Public >= 0 {
+		return ""
+	}
+	column := tag.Column(earlier.Public)
+	if column < 0 || slices.ContainsFunc(tag.Rules, func(rule *mapping.Rule) bool { return slices.Contains(rule.Columns, column) }) {
+		return ""
+	}
+	return earlier.Public
+}
+
+// droppedEdges reports whether a tag's records owned their edges of a type in the
+// last run, and no mapping writes those now.
+func (r *run) droppedEdges(tag *mapping.Label, edgeType string) bool {
+	earlier, now := r.marks.own.Labels[edgeType], r.claims()[edgeType]
+	return earlier != nil && r.schema.Label(edgeType) != nil && slices.ContainsFunc(tag.Rules, func(rule *mapping.Rule) bool {
+		return slices.Contains(earlier.Owns, rule.Namespace) && (now == nil || !slices.Contains(now.Writes, rule.Namespace))
+	})
+}
+
+// label returns one of the program's labels by its name.
+func (r *run) label(name string) *mapping.Label {
+	return r.program.Labels[slices.IndexFunc(r.program.Labels, func(l *mapping.Label) bool { return l.Name == name })]
+}
