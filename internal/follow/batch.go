@@ -3,11 +3,13 @@ package follow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/engine"
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -50,90 +52,49 @@ func (r *run) batchTask() *engine.Task {
 	return task
 }
 
-// dangling holds the rejects of one batch that only wait for a vertex.
-type dangling map[place][]report.Reject
-
-// place is where a message is. A Pulsar entry may hold several.
-type place struct {
-	partition string
-	offset    int64
-}
-
-func (d dangling) count() (n int64) {
-	for _, rejects := range d {
-		n += int64(len(rejects))
-	}
-	return n
-}
-
-// take returns and forgets the reject of a message, if there is one.
-func (d dangling) take(topic *stream.Topic, m *stream.Message) (report.Reject, bool) {
-	if len(d) == 0 {
-		return report.Reject{}, false
-	}
-	at := place{topic.Place(m), m.At.Offset}
-	i := slices.IndexFunc(d[at], func(reject report.Reject) bool { return reject.Text == string(m.Text()) })
-	if i < 0 {
-		return report.Reject{}, false
-	}
-	reject := d[at][i]
-	if d[at] = slices.Delete(d[at], i, i+1); len(d[at]) == 0 {
-		delete(d, at)
-	}
-	return reject, true
-}
-
-// apply runs the engine on the given messages of each feed.
-func (r *run) apply(ctx context.Context, messagesOf func(*feed) []stream.Message) (*report.Report, dangling, error) {
-	task := r.batchTask()
-	if r.known != nil {
-		task.Target = r.known
-	}
-	for _, f := range r.feeds {
-		task.Sources[f.source] = batch{f.topic, messagesOf(f)}
-	}
-	var final []report.Reject
-	early := dangling{}
+// apply runs the engine on a batch, and adds to early the messages that wait.
+func (r *run) apply(ctx context.Context, task *engine.Task, early *dangling) (*report.Report, error) {
 	task.OnReject = func(reject report.Reject) {
-		if at := (place{reject.Source, reject.Line}); reject.Dangling {
-			early[at] = append(early[at], reject)
+		if reject.Dangling {
+			early.add(reject)
 		} else {
-			final = append(final, reject)
+			r.rejects.add(reject)
 		}
 	}
 	outcome, err := engine.Apply(ctx, task)
 	if err != nil {
 		r.totals.Guards = outcome.Guards
-		return nil, nil, err
-	}
-	for _, reject := range final {
-		r.rejects.add(reject)
+		return nil, err
 	}
 	r.log.Debug("applied a batch", "read", outcome.Read, "sent", outcome.Sent, "seconds", outcome.Seconds)
-	return outcome, early, nil
+	return outcome, nil
 }
 
-// applyFresh writes what was just polled.
-func (r *run) applyFresh(ctx context.Context) error {
+// applyFresh writes what was just polled, and any backlog behind it.
+func (r *run) applyFresh(ctx context.Context) (err error) {
 	if !slices.ContainsFunc(r.feeds, func(f *feed) bool { return len(f.delivery.Messages) > 0 }) {
 		return nil
 	}
-	outcome, early, err := r.apply(ctx, func(f *feed) []stream.Message { return f.delivery.Messages })
+	blank := journal{file: extsort.NewPool("", 0)}
+	early := &dangling{journal: blank}
+	defer func() { err = errors.Join(err, early.err, blank.file.Close()) }()
+
+	task, size, intakes := r.batchTask(), new(batchSize), make([]intake, len(r.feeds))
+	task.OnProgress = r.progressOf(size)
+	for i, f := range r.feeds {
+		intakes[i] = intake{run: r, feed: f, size: size, log: messageLog{blank}}
+		task.Sources[f.source] = &intakes[i]
+	}
+	outcome, err := r.apply(ctx, task, early)
 	if err != nil {
 		return err
 	}
-	r.totals.addFresh(outcome, early.count())
-	for _, f := range r.feeds {
+	r.totals.addFresh(outcome, early.count)
+	r.bytes += int64(size.bytes)
+	for i, f := range r.feeds {
 		r.stale = r.stale || len(f.waiting) > 0
-		if err := r.admit(f, early); err != nil {
+		if err := r.admit(f, &intakes[i].log, early); err != nil {
 			return err
-		}
-		for i := range f.delivery.Messages {
-			m := &f.delivery.Messages[i]
-			f.next[m.Partition] = m.Next
-			if r.bytes += int64(m.Size()); m.Time.After(r.newest) {
-				r.newest = m.Time
-			}
 		}
 	}
 	return nil
@@ -157,24 +118,27 @@ func (r *run) retryDue(caughtUp bool) bool {
 }
 
 // applyWaiting tries the waiting messages again.
-func (r *run) applyWaiting(ctx context.Context) error {
-	start := time.Now()
-	outcome, early, err := r.apply(ctx, func(f *feed) []stream.Message {
+func (r *run) applyWaiting(ctx context.Context) (err error) {
+	start, task := time.Now(), r.batchTask()
+	early := &dangling{journal: journal{file: extsort.NewPool("", 0)}}
+	defer func() { err = errors.Join(err, early.err, early.file.Close()) }()
+	for _, f := range r.feeds {
 		messages := make([]stream.Message, len(f.waiting))
 		for i, w := range f.waiting {
 			messages[i] = w.retry()
 		}
-		return messages
-	})
+		task.Sources[f.source] = batch{f.topic, messages}
+	}
+	outcome, err := r.apply(ctx, task, early)
 	if err != nil {
 		return err
 	}
 	r.totals.addWrites(outcome)
 	for _, f := range r.feeds {
 		f.release(func(w *waiter) bool {
-			reject, waits := early.take(f.topic, &w.message)
+			reason, waits := early.take(f.topic, &w.message)
 			if waits {
-				w.reason = reject.Reason
+				w.reason = reason
 				r.totals.count(f.source, awaiting)
 			}
 			return !waits

@@ -16,7 +16,7 @@ type feed struct {
 	source     int
 	membership stream.Membership
 	// deferred keeps a topic of only edges unread until the vertices that were there
-	// at the start are written, so that its messages need not wait for them.
+	// at the start are read, so that its messages need not wait for them.
 	deferred bool
 	// consumer is nil between leaving and joining.
 	consumer stream.Consumer
@@ -25,8 +25,12 @@ type feed struct {
 	patience time.Duration
 	// heard is when the broker last gave messages, or had none to give.
 	heard time.Time
+	// failure is how the broker broke off in the middle of a batch.
+	failure error
+	// missed counts the messages that the broker deleted unread, until that is reported.
+	missed int64
 
-	// next follows each partition's last message that the graph has seen.
+	// next follows each partition's last message that has gone into a batch.
 	next, committed map[int32]stream.Position
 
 	// waiting is in the order of reading. limit bounds its length.
@@ -55,7 +59,8 @@ func (f *feed) leave() {
 	if f.consumer != nil {
 		f.consumer.Close()
 	}
-	f.consumer, f.delivery, f.waiting, f.waitingBytes, f.skipped = nil, stream.Delivery{}, nil, 0, nil
+	f.consumer, f.delivery, f.failure = nil, stream.Delivery{}, nil
+	f.waiting, f.waitingBytes, f.skipped = nil, 0, nil
 }
 
 // forget leaves some partitions to their next owner.

@@ -1,5 +1,5 @@
-// Package follow takes the messages of a job's topics to the graph, in small
-// batches through the engine.
+// Package follow takes the messages of a job's topics to the graph, in batches
+// through the engine: small ones as messages come, and large ones for a backlog.
 //
 // A position is committed only after the graph has the batch, and never past a
 // message that still waits for a vertex. So the broker holds all that a restart
@@ -21,7 +21,6 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/stream"
-	"github.com/idemgraph/idemgraph/internal/target"
 )
 
 // Options tune a run. The zero value drains the topics and ends.
@@ -67,7 +66,7 @@ func Apply(ctx context.Context, task *engine.Task, opts Options) (*report.Report
 	if err == nil {
 		err = r.consume(ctx)
 	}
-	err = errors.Join(err, r.end(err == nil))
+	err = cmp.Or(err, r.end(err == nil))
 	r.totals.Seconds = time.Since(start).Seconds()
 	return &r.totals.Report, err
 }
@@ -81,8 +80,6 @@ type run struct {
 	mapper  *mapping.Mapper
 	totals  *totals
 	rejects *rejects
-	// known stands for the target until the backlog is read, and is then nil.
-	known *knownVertices
 	// newest and bytes describe the messages read so far.
 	newest time.Time
 	bytes  int64
@@ -95,26 +92,15 @@ type run struct {
 }
 
 func (r *run) consume(ctx context.Context) error {
-	// It would hide that a target stages its writes.
-	if _, stages := r.task.Target.(target.Stager); !stages {
-		r.known = newKnownVertices(r.task.Target)
-	}
 	for {
 		r.pace()
 		if err := r.eachFeed(ctx, r.poll); err != nil {
 			return err
 		}
-		caughtUp := !slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.delivery.Drained || r.Forever && f.delivery.Full() })
-		// Another consumer may be deleting vertices.
-		if slices.ContainsFunc(r.feeds, func(f *feed) bool { return f.delivery.Shared && len(f.delivery.Messages) > 0 }) {
-			r.known = nil
-		}
 		if err := r.applyFresh(ctx); err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.delivery.Drained }) {
-			r.known = nil
-		}
+		caughtUp := !slices.ContainsFunc(r.feeds, r.behind)
 		if r.retryDue(caughtUp) {
 			if err := r.applyWaiting(ctx); err != nil {
 				return err
@@ -138,12 +124,20 @@ func (r *run) consume(ctx context.Context) error {
 	}
 }
 
+// behind reports whether a feed has a backlog that the run is to read.
+func (r *run) behind(f *feed) bool { return !f.delivery.Drained || r.Forever && f.delivery.Full() }
+
+// verticesDue reports whether the deferred feeds still have to wait.
+func (r *run) verticesDue() bool {
+	return slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.deferred && !f.delivery.Drained })
+}
+
 // glance is how long a drained topic is polled while another has a backlog.
 const glance = 5 * time.Millisecond
 
 // pace decides which feeds the next round polls, and for how long.
 func (r *run) pace() {
-	verticesDue := slices.ContainsFunc(r.feeds, func(f *feed) bool { return !f.deferred && !f.delivery.Drained })
+	verticesDue := r.verticesDue()
 	backlog := slices.ContainsFunc(r.feeds, func(f *feed) bool { return f.delivery.Full() })
 	for _, f := range r.feeds {
 		f.deferred, f.patience = f.deferred && verticesDue, stream.PollTime
@@ -184,19 +178,21 @@ func (r *run) eachFeed(ctx context.Context, talk func(context.Context, *feed) er
 }
 
 func (r *run) poll(ctx context.Context, f *feed) (err error) {
-	if f.deferred {
-		return nil
-	}
 	if f.consumer == nil {
 		if err := f.join(ctx); err != nil {
 			return err
 		}
 	}
+	if f.deferred {
+		f.heard = time.Now()
+		return nil
+	}
 	if f.delivery, err = f.consumer.Poll(ctx, f.patience); err != nil {
 		return err
 	}
 	f.forget(f.delivery.Lost)
-	if len(f.delivery.Messages) > 0 || f.delivery.Drained {
+	f.missed += f.delivery.Missed
+	if len(f.delivery.Messages) > 0 || f.delivery.Drained || f.delivery.Queued {
 		f.heard = time.Now()
 	} else if time.Since(f.heard) > stream.StallTimeout {
 		return stream.ErrStalled
@@ -208,8 +204,8 @@ const commitTimeout = 15 * time.Second
 
 // commit goes through even when the run is interrupted, since the graph has the batch.
 func (r *run) commit(ctx context.Context, f *feed) error {
-	if f.consumer == nil {
-		return nil
+	if f.consumer == nil || f.failure != nil {
+		return f.failure
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
@@ -227,6 +223,11 @@ func (r *run) publish() {
 	status := Status{Report: &r.totals.Report, Newest: r.newest}
 	for _, f := range r.feeds {
 		status.Waiting += len(f.waiting)
+		if f.missed > 0 {
+			warning := fmt.Sprintf("%s: the broker deleted up to %d messages before they were read: let the topic keep them longer", f.topic.Name, f.missed)
+			r.log.Warn(warning)
+			r.totals.Warnings, f.missed = append(r.totals.Warnings, warning), 0
+		}
 	}
 	if r.OnStatus != nil {
 		r.OnStatus(status)

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
+	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
 
 type message = followtest.Message
@@ -99,6 +101,38 @@ func TestBacklogOfEdgesIsReadAfterItsVertices(t *testing.T) {
 		}
 	}})
 	servertest.Must(t, err)
+	g.Expect(t, want...)
+}
+
+func TestBacklogIsOneBatchAndKeepsItsEarlyEdges(t *testing.T) {
+	const count = 3 * stream.PollMessages
+	broker := newMemory()
+	broker.take = func() int { return stream.PollMessages }
+	want := []string{"Person[late 1]"}
+	// One key keeps them in one partition. Every third waits, and the last replaces the first.
+	for i := range count {
+		id, knows := fmt.Sprint("p", i), ""
+		if i%3 == 0 {
+			knows = "late"
+		}
+		broker.produce("people", keyed("k", fmt.Sprintf(`{"id":%q,"knows":%q}`, id, knows)))
+		if want = append(want, "Person["+id+" null]"); i%3 == 0 && i > 0 {
+			want = append(want, "KNOWS["+id+" late 0]")
+		}
+	}
+	broker.produce("people", keyed("k", `{"id":"p0"}`))
+	g := broker.graph(t, `
+  - url: kafka://test/people
+    nulls: ['']
+    vertices: [{tag: Person, key: id, props: {n: int}, links: [{type: KNOWS, to: {tag: Person, key: knows}}]}]
+    optional: [n]`)
+	var waiting []int
+	_, err := follow.Apply(t.Context(), g.Task(t), follow.Options{OnStatus: func(s follow.Status) { waiting = append(waiting, s.Waiting) }})
+	if err != nil || !slices.Equal(waiting, []int{count/3 - 1}) {
+		t.Fatalf("after each batch %v messages wait, and the error is %v", waiting, err)
+	}
+	broker.produce("people", keyed("k", `{"id":"late","n":1}`))
+	g.Apply(t)
 	g.Expect(t, want...)
 }
 

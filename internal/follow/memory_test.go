@@ -95,7 +95,9 @@ func (c *member) Poll(ctx context.Context, _ time.Duration) (stream.Delivery, er
 	d := stream.Delivery{Drained: true, Shared: c.shared}
 	for partition, log := range c.log(c.topic) {
 		end := min(int(c.next[partition])+c.take(), len(log))
-		d.Messages = append(d.Messages, log[c.next[partition]:end]...)
+		for _, m := range log[c.next[partition]:end] {
+			d.Add(m)
+		}
 		c.next[partition], d.Drained = int64(end), d.Drained && end == len(log)
 	}
 	return d, ctx.Err()

@@ -13,8 +13,12 @@ import (
 	"github.com/idemgraph/idemgraph/internal/report"
 )
 
-// rejectExamples is how many rejects the report itself shows.
-const rejectExamples = 5
+const (
+	// rejectExamples is how many rejects the report itself shows.
+	rejectExamples = 5
+	// maxPendingBytes of rejects are written without waiting for the batch's end.
+	maxPendingBytes = 4 << 20
+)
 
 // rejects only ever adds to its file, since a message is not read a second time.
 // It opens the file for each batch, so that processes can share it and it can be
@@ -24,6 +28,8 @@ type rejects struct {
 	onReject func(report.Reject)
 	totals   *totals
 	pending  bytes.Buffer
+	// err is the first failure to write.
+	err error
 }
 
 func newRejects(task *engine.Task, totals *totals) *rejects {
@@ -47,16 +53,20 @@ func (r *rejects) add(reject report.Reject) {
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(reject) // A reject always encodes.
 	}
+	if r.pending.Len() > maxPendingBytes {
+		_ = r.flush() // The next one returns the error too.
+	}
 }
 
 // flush returns once the rejects so far are on disk.
 func (r *rejects) flush() error {
-	if r.pending.Len() == 0 {
-		return nil
-	}
 	defer r.pending.Reset()
+	if r.pending.Len() == 0 || r.err != nil {
+		return r.err
+	}
 	if err := appendTo(r.path, r.pending.Bytes()); err != nil {
-		return fmt.Errorf("write the rejects: %w", err)
+		r.err = fmt.Errorf("write the rejects: %w", err)
+		return r.err
 	}
 	r.totals.RejectsFile = r.path
 	return nil

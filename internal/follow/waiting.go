@@ -50,18 +50,27 @@ func (w *waiter) retry() stream.Message {
 	return m
 }
 
-// admit makes waiters of the delivery's dangling messages, and takes from every
-// waiter what the messages after it have replaced.
-func (r *run) admit(f *feed, early dangling) error {
+// admit makes waiters of the feed's dangling messages, and takes from every waiter
+// what the messages after it have replaced.
+func (r *run) admit(f *feed, log *messageLog, early *dangling) error {
 	f.sheds = f.sheds && !r.shared()
-	if len(early) == 0 && len(f.waiting) == 0 {
+	if early.count == 0 && len(f.waiting) == 0 {
 		return nil
 	}
 	if err := r.mapper.Bind(f.source, &source.Chunk{File: f.topic.Name}); err != nil {
 		return err
 	}
-	// The messages of the delivery are numbered from 1, and earlier ones are 0.
-	messages, number := f.delivery.Messages, 0
+	for messages := log.next(); len(messages) > 0; messages = log.next() {
+		if err := r.admitSome(f, messages, early); err != nil {
+			return err
+		}
+	}
+	return log.err
+}
+
+func (r *run) admitSome(f *feed, messages []stream.Message, early *dangling) error {
+	// These messages are numbered from 1, and earlier ones are 0.
+	number := 0
 	numbers := map[*waiter]int{}
 	lastWord := make(map[subject]int, len(messages))
 	var buffer []byte
@@ -69,7 +78,7 @@ func (r *run) admit(f *feed, early dangling) error {
 		facts, err := r.mapper.Map(record)
 		m := &messages[number]
 		number++
-		reject, waits := early.take(f.topic, m)
+		reason, waits := early.take(f.topic, m)
 		var parts []part
 		for i := range facts {
 			fact := &facts[i]
@@ -88,7 +97,7 @@ func (r *run) admit(f *feed, early dangling) error {
 		}
 		if waits {
 			r.totals.count(f.source, awaiting)
-			numbers[f.hold(m, reject.Reason, parts)] = number
+			numbers[f.hold(m, reason, parts)] = number
 		}
 		return err
 	})

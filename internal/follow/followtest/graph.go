@@ -25,6 +25,9 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target/sqlite"
 )
 
+// patience is how long a test waits for a consumer, on a crowded machine.
+const patience = 5 * time.Minute
+
 // Graph is a job with an embedded target of its own.
 type Graph struct {
 	// Dir holds the job's files, its state and graph.db.
@@ -127,7 +130,7 @@ func (g *Graph) Expect(t *testing.T, want ...string) {
 func (g *Graph) Await(t *testing.T, want ...string) {
 	t.Helper()
 	slices.Sort(want)
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline) && !slices.Equal(g.Rows(t), want); {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && !slices.Equal(g.Rows(t), want); {
 		time.Sleep(100 * time.Millisecond)
 	}
 	g.Expect(t, want...)

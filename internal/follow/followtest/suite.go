@@ -209,3 +209,28 @@ func (b Broker) shares(t *testing.T, topic string) {
 	}
 	round(version)
 }
+
+// KilledInMidRead kills the broker while a backlog is read. It returns the graph,
+// and the rows that it has to hold after another run.
+func (b Broker) KilledInMidRead(t *testing.T, kill func()) (g *Graph, want []string) {
+	const people, count = 500, 5 * stream.PollMessages
+	b.Create(t, "long", 1)
+	messages := make([]Message, count)
+	for i := range messages {
+		if messages[i] = Person(fmt.Sprint("p", i%people), i, ""); i >= count-people {
+			want = append(want, fmt.Sprintf("Person[p%d %d]", i%people, i))
+		}
+	}
+	b.Produce(t, "long", messages...)
+	g, kill = b.NewGraph(t, "long"), sync.OnceFunc(kill)
+	task := g.Task(t)
+	task.OnProgress = func(p report.Progress) {
+		if p.Records > 0 {
+			kill()
+		}
+	}
+	if _, err := follow.Apply(t.Context(), task, follow.Options{}); err == nil || errors.Is(err, model.ErrRefused) {
+		t.Fatalf("got %v, want a failure that may pass", err)
+	}
+	return g, want
+}

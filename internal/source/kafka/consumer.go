@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,8 +22,9 @@ import (
 const (
 	// sessionTimeout is how long a killed consumer keeps its partitions.
 	sessionTimeout = 10 * time.Second
-	// rebalanceTimeout is how long the group waits for a batch to be written.
-	rebalanceTimeout = 5 * time.Minute
+	// rebalanceTimeout is how long the group waits for a living member's batch. One
+	// that was dropped while it wrote could overwrite its successor's newer rows.
+	rebalanceTimeout = 24 * time.Hour
 	leaveTimeout     = 3 * time.Second
 	// unknown is the offset of a partition whose commit has not been fetched yet.
 	unknown = -1
@@ -31,21 +33,24 @@ const (
 type consumer struct {
 	client *kgo.Client
 	// abandon ends the requests that are under way.
-	abandon context.CancelFunc
-	topic   string
+	abandon      context.CancelFunc
+	topic, group string
 	// starts and ends are each partition's bounds at the time of joining.
 	starts, ends map[int32]int64
 
 	mu sync.Mutex
 	// next has the offset that each partition of this consumer gives next. It is
 	// nil while the group is being balanced.
-	next map[int32]int64
-	lost []int32
+	next   map[int32]int64
+	lost   []int32
+	missed int64
+	// wanted is true while a rebalance waits for the next Commit.
+	wanted atomic.Bool
 }
 
 // Join implements stream.Broker.
 func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer, error) {
-	c := &consumer{topic: b.topic}
+	c := &consumer{topic: b.topic, group: m.Group}
 	options, err := b.reach(func(options []kgo.Opt) error { return c.measure(ctx, options) })
 	if err != nil {
 		return nil, classify(err)
@@ -69,6 +74,7 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 			kgo.Balancers(kgo.StickyBalancer()),
 			kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second), kgo.RebalanceTimeout(rebalanceTimeout),
 			kgo.OnPartitionsAssigned(c.assigned), kgo.AdjustFetchOffsetsFn(c.resumed),
+			kgo.OnPartitionsCallbackBlocked(func(context.Context, *kgo.Client) { c.wanted.Store(true) }),
 			kgo.OnPartitionsRevoked(c.revoked), kgo.OnPartitionsLost(c.revoked))
 	}
 	life, abandon := context.WithCancel(context.Background())
@@ -110,8 +116,12 @@ func (c *consumer) resumed(_ context.Context, offsets map[string]map[int32]kgo.O
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for partition, offset := range offsets[c.topic] {
-		if _, mine := c.next[partition]; mine {
-			c.next[partition] = max(offset.EpochOffset().Offset, c.starts[partition])
+		if _, mine := c.next[partition]; !mine {
+			continue
+		}
+		committed := offset.EpochOffset().Offset
+		if c.next[partition] = max(committed, c.starts[partition]); committed >= 0 {
+			c.missed += c.next[partition] - committed
 		}
 	}
 	return offsets, nil
@@ -130,7 +140,7 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 	var d stream.Delivery
 	c.note(&d, nil)
 	for wasDrained := d.Drained; polling.Err() == nil && !d.Full() && (wasDrained || !d.Drained); {
-		fetches := c.client.PollRecords(polling, stream.BatchMessages-len(d.Messages))
+		fetches := c.client.PollRecords(polling, stream.PollMessages-len(d.Messages))
 		for _, failure := range fetches.Errors() {
 			if !passes(failure.Err) {
 				return stream.Delivery{}, classify(failure.Err)
@@ -138,7 +148,18 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 		}
 		c.note(&d, fetches)
 	}
+	if len(d.Messages) == 0 && !d.Drained && c.group != "" {
+		d.Queued = c.queued(ctx)
+	}
 	return d, ctx.Err()
+}
+
+// queued tells a group that waits for a member from a broker that is gone.
+func (c *consumer) queued(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	groups, err := kadm.NewClient(c.client).DescribeGroups(ctx, c.group)
+	return err == nil && groups[c.group].State == "PreparingRebalance"
 }
 
 // passes reports whether the client gets over err by itself.
@@ -154,6 +175,7 @@ func (c *consumer) note(d *stream.Delivery, fetches kgo.Fetches) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	d.Lost, c.lost = append(d.Lost, c.lost...), nil
+	d.Missed, c.missed = d.Missed+c.missed, 0
 	d.Messages = slices.Grow(d.Messages, fetches.NumRecords())
 	fetches.EachRecord(func(r *kgo.Record) {
 		if c.next != nil {
@@ -166,7 +188,7 @@ func (c *consumer) note(d *stream.Delivery, fetches kgo.Fetches) {
 			})
 		}
 	})
-	d.Drained, d.Shared = c.next != nil, len(c.next) < len(c.ends)
+	d.Drained, d.Shared = c.next != nil, c.next != nil && len(c.next) < len(c.ends) || c.wanted.Load()
 	for partition, next := range c.next {
 		d.Drained = d.Drained && next >= c.ends[partition]
 	}
@@ -174,6 +196,7 @@ func (c *consumer) note(d *stream.Delivery, fetches kgo.Fetches) {
 
 // Commit implements stream.Consumer.
 func (c *consumer) Commit(ctx context.Context, positions map[int32]stream.Position) (err error) {
+	defer c.wanted.Store(false)
 	defer c.client.AllowRebalance()
 	if len(positions) == 0 {
 		return nil

@@ -2,8 +2,6 @@ package pulsar
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -11,7 +9,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
 
-// quietTime of silence from a broker that answers means that the subscription has
+// quietTime of silence from a broker that answers means that a partition has
 // nothing left. The client shows neither its position nor which partitions are
 // whose, so a partition that sends nothing cannot be told drained in another way.
 const quietTime = 3 * time.Second
@@ -22,10 +20,12 @@ type consumer struct {
 	client       pulsar.Client
 	subscription pulsar.Consumer
 	shared       bool
-	// ends has the last entry, at the time of joining, of each partition with any.
-	ends    map[int32]stream.Position
-	reached map[int32]bool
-	// silent is how long polls have given nothing.
+	// ends has the last entry, at the time of joining, of each partition with any,
+	// and due those still to come. A new connection starts again from the last commit.
+	ends, due map[int32]stream.Position
+	// arrivals is the memory in which a poll gathers.
+	arrivals []stream.Message
+	// silent is how long polls have had room, and got nothing from before the ends.
 	silent time.Duration
 }
 
@@ -45,34 +45,42 @@ func (c *consumer) lastPositions() (map[int32]stream.Position, error) {
 	return positions, err
 }
 
-func (c *consumer) drained() bool {
-	for partition := range c.ends {
-		if !c.reached[partition] {
-			return false
-		}
+func (c *consumer) drained() bool { return len(c.due) == 0 }
+
+// receive spares a message that is at hand the cost of Receive's select.
+func (c *consumer) receive(ctx context.Context) (pulsar.Message, error) {
+	if messages := c.subscription.Chan(); len(messages) > 0 {
+		return (<-messages).Message, nil
 	}
-	return true
+	return c.subscription.Receive(ctx)
 }
 
 // Poll implements stream.Consumer.
 func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Delivery, error) {
 	polling, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	d := stream.Delivery{Shared: c.shared}
+	d := stream.Delivery{Shared: c.shared, Messages: c.arrivals[:0]}
+	advanced := false
 	for wasDrained := c.drained(); polling.Err() == nil && !d.Full() && (wasDrained || !c.drained()); {
-		received, err := c.subscription.Receive(polling)
+		received, err := c.receive(polling)
 		if err != nil && polling.Err() == nil {
 			return stream.Delivery{}, classify(err)
+		} else if err != nil {
+			break
 		}
-		if err == nil {
-			m := messageOf(received)
-			d.Add(m)
-			c.reached[m.Partition] = m.Next.Compare(c.ends[m.Partition]) > 0
+		m := messageOf(received)
+		d.Add(m)
+		end := c.ends[m.Partition]
+		if advanced = advanced || m.At.Compare(end) <= 0; m.Next.Compare(end) > 0 {
+			delete(c.due, m.Partition)
+		} else {
+			c.due[m.Partition] = end
 		}
 	}
-	d.Messages = byPartition(d.Messages)
+	c.arrivals, d.Messages = d.Messages, byPartition(d.Messages)
+	clear(c.arrivals)
 
-	if len(d.Messages) > 0 {
+	if advanced || d.Full() {
 		c.silent = 0
 	} else if c.silent += patience; c.silent >= quietTime && !c.drained() {
 		if err := c.confirmQuiet(ctx); err != nil {
@@ -86,15 +94,21 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 // byPartition puts each partition's messages together, in their order. A stable
 // sort would move each of them many times.
 func byPartition(messages []stream.Message) []stream.Message {
-	positions := map[int32][]int{}
+	var starts []int
 	for i := range messages {
-		positions[messages[i].Partition] = append(positions[messages[i].Partition], i)
-	}
-	grouped := make([]stream.Message, 0, len(messages))
-	for _, partition := range slices.Sorted(maps.Keys(positions)) {
-		for _, i := range positions[partition] {
-			grouped = append(grouped, messages[i])
+		for int(messages[i].Partition)+1 >= len(starts) {
+			starts = append(starts, 0)
 		}
+		starts[messages[i].Partition+1]++
+	}
+	for partition := 1; partition < len(starts); partition++ {
+		starts[partition] += starts[partition-1]
+	}
+	grouped := make([]stream.Message, len(messages))
+	for i := range messages {
+		next := &starts[messages[i].Partition]
+		grouped[*next] = messages[i]
+		*next++
 	}
 	return grouped
 }
@@ -107,7 +121,7 @@ func (c *consumer) confirmQuiet(ctx context.Context) error {
 		return classify(err)
 	}
 	if c.silent = 0; time.Since(asked) < stream.PollTime {
-		clear(c.ends)
+		clear(c.due)
 	}
 	return nil
 }

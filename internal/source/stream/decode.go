@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -14,6 +15,11 @@ var (
 	errBinaryKey  = errors.New("the message's key is not UTF-8 text")
 	errNoKeyField = errors.New("the tombstone's key is not a JSON object: name the field that it stands for in `message_key`")
 	errFramed     = errors.New("the message starts with a zero byte, as those of a schema registry do; only plain JSON can be read")
+)
+
+var (
+	texts    = sync.Pool{New: func() any { return new([]byte) }}
+	decoders = sync.Pool{New: func() any { return new(decoder) }}
 )
 
 // format says how messages become records.
@@ -42,11 +48,13 @@ func (t *Topic) Emit(messages []Message, emit func(*source.Chunk) error) error {
 			}
 			size += len(m.Text()) + 1
 		}
-		run, text := messages[:count], make([]byte, 0, size)
+		run, text := messages[:count], texts.Get().(*[]byte)
+		*text = slices.Grow((*text)[:0], size)
 		for i := range run {
-			text = append(append(text, run[i].Text()...), '\n')
+			*text = append(append(*text, run[i].Text()...), '\n')
 		}
-		err := emit(&source.Chunk{File: t.Place(first), Text: text, Decode: func(visit func(*source.Record) error) error {
+		err := emit(&source.Chunk{File: t.Place(first), Text: *text, Decode: func(visit func(*source.Record) error) error {
+			defer texts.Put(text)
 			return t.Decode(run, visit)
 		}})
 		if err != nil {
@@ -59,8 +67,9 @@ func (t *Topic) Emit(messages []Message, emit func(*source.Chunk) error) error {
 
 // Decode visits the record of each message.
 func (t *Topic) Decode(messages []Message, visit func(*source.Record) error) error {
-	d := decoder{format: t.format, keyName: []byte(t.format.keyField)}
-	d.values.Nulls = d.nulls
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	d.format, d.keyName, d.values.Nulls = t.format, []byte(t.format.keyField), t.format.nulls
 	record := source.Record{End: -1}
 	for i := range messages {
 		m := &messages[i]

@@ -26,7 +26,7 @@ type Membership struct {
 
 // Consumer is one member of a group. It is for one goroutine at a time.
 type Consumer interface {
-	// Poll gathers messages until the batch is full, the topic is newly drained, or
+	// Poll gathers messages until the delivery is full, the topic is newly drained, or
 	// patience has passed. Their partitions stay with this consumer until the next
 	// Commit, where the broker can promise that.
 	Poll(ctx context.Context, patience time.Duration) (Delivery, error)
@@ -38,9 +38,9 @@ type Consumer interface {
 
 // The bounds of one Delivery.
 const (
-	PollTime      = 250 * time.Millisecond
-	BatchMessages = 50_000
-	BatchBytes    = 16 << 20
+	PollTime     = 250 * time.Millisecond
+	PollMessages = 50_000
+	PollBytes    = 16 << 20
 )
 
 // Delivery is the outcome of one Poll.
@@ -53,8 +53,13 @@ type Delivery struct {
 	// Drained is true once the consumer's partitions have given all that they held
 	// when it joined.
 	Drained bool
-	// Shared is true if other consumers may have some of the partitions.
+	// Shared is true if other consumers may have, or want, some of the partitions.
 	Shared bool
+	// Queued is true while the group waits for another member to finish a batch.
+	Queued bool
+	// Missed counts the messages after the group's position that the broker has
+	// deleted, where it tells.
+	Missed int64
 
 	bytes int
 }
@@ -66,7 +71,7 @@ func (d *Delivery) Add(m Message) {
 }
 
 // Full reports whether the delivery has reached a bound on its size.
-func (d *Delivery) Full() bool { return len(d.Messages) >= BatchMessages || d.bytes >= BatchBytes }
+func (d *Delivery) Full() bool { return len(d.Messages) >= PollMessages || d.bytes >= PollBytes }
 
 // Message is one entry of a partition.
 type Message struct {
