@@ -18,6 +18,8 @@ type cell struct {
 	text []byte
 	// uncalculated marks a formula whose result was not saved.
 	uncalculated bool
+	// failed marks an error such as #N/A, which is the text.
+	failed bool
 }
 
 func (c cell) filled() bool { return c.uncalculated || len(bytes.TrimSpace(c.text)) > 0 }
@@ -124,6 +126,8 @@ func (s *sheet) readCell(start xml.StartElement) (cell, error) {
 		if stored, err = s.sharedText(index); len(stored) == 0 {
 			return cell{}, err
 		}
+	case "e":
+		return cell{kind: source.Cell, text: stored, failed: true}, nil
 	case "b":
 		return cell{kind: source.Bool, text: strconv.AppendBool(nil, string(stored) == "1" || string(stored) == "true")}, nil
 	case "", "n":

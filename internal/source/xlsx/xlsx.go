@@ -102,7 +102,8 @@ func findHeader(first []sheetRow, opts source.Options) (*source.Header, []sheetR
 
 // writer fits rows to the header.
 type writer struct {
-	out *rows.Builder
+	out   *rows.Builder
+	nulls source.NullMarkers
 	// labels are the columns' names or positions, with nil for those not read.
 	labels [][]byte
 	// strict is true if the job names the columns, so that a cell past the last
@@ -111,7 +112,7 @@ type writer struct {
 }
 
 func newWriter(out *rows.Builder, header *source.Header, opts source.Options) *writer {
-	w := &writer{out: out, labels: make([][]byte, header.Width), strict: opts.Header.Names != nil}
+	w := &writer{out: out, nulls: opts.Nulls, labels: make([][]byte, header.Width), strict: opts.Header.Names != nil}
 	for i := range w.labels {
 		if header.Names == nil {
 			w.labels[i] = strconv.AppendInt(nil, int64(i), 10)
@@ -138,11 +139,19 @@ func (w *writer) write(row sheetRow) error {
 		case i >= width:
 			w.out.Scalar(label, source.Null, nil)
 		default:
-			if row.cells[i].uncalculated {
-				w.out.Reject(fmt.Errorf("%q is a formula with no saved result: open the workbook and save it again", label))
-			}
-			w.out.Scalar(label, row.cells[i].kind, row.cells[i].text)
+			w.writeCell(label, row.cells[i])
 		}
 	}
 	return w.out.End()
+}
+
+func (w *writer) writeCell(label []byte, c cell) {
+	switch {
+	case c.uncalculated:
+		w.out.Reject(fmt.Errorf("%q is a formula with no saved result: open the workbook and save it again", label))
+	case c.failed && !w.nulls.Match(c.text):
+		w.out.Reject(fmt.Errorf("%q holds the error %s: mend the cell, or list the error under `nulls`", label, c.text))
+		c = cell{}
+	}
+	w.out.Scalar(label, c.kind, c.text)
 }

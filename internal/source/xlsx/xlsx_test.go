@@ -103,3 +103,15 @@ func TestFormulaWithNoResultIsAReject(t *testing.T) {
 	expect(t, book, source.Options{}, `2 [1 null] ! "twice" is a formula with no saved result`)
 	expect(t, book, source.Options{Fields: []string{"id"}}, `2 {id:1 twice:null}`)
 }
+
+func TestErrorIsARejectUnlessItIsANull(t *testing.T) {
+	const part = "xl/worksheets/sheet1.xml"
+	book := excelize.NewFile()
+	// The library writes no error cells.
+	book.Sheet.Delete(part)
+	book.Pkg.Store(part, []byte(`<worksheet><sheetData><row><c><v>1</v></c><c t="e"><v>#N/A</v></c></row></sheetData></worksheet>`))
+	opts := source.Options{Header: source.HeaderOption{Names: []string{"id", "name"}}}
+	expect(t, book, opts, `1 [1 null] ! "name" holds the error #N/A`)
+	opts.Nulls = []string{"#N/A"}
+	expect(t, book, opts, `1 {id:1 name:null}`)
+}
