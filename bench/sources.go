@@ -93,11 +93,11 @@ func serveGCS(h *host, dir string) location {
 func serveSFTP(h *host, dir string) location {
 	key := servertest.NewSSHKey(h, "ed25519", "")
 	_, port := servertest.StartSFTP(h, dir, key, servertest.NewSSHKey(h, "ed25519", ""))
-	return location{"path: sftp://127.0.0.1:" + port + "/~/TABLE.csv", fmt.Sprintf("connect: {key_file: %q, accept_unknown_host: true}", key)}
+	return location{"path: sftp://reader@127.0.0.1:" + port + "/~/TABLE.csv", fmt.Sprintf("connect: {key_file: %q, accept_unknown_host: true}", key)}
 }
 
 func serveFTP(h *host, dir string) location {
-	_, port := servertest.StartFTP(h, dir, servertest.NewCertificate(h))
+	_, port := servertest.StartFTP(h, "ftp", dir, servertest.NewCertificate(h))
 	return location{"path: ftp://127.0.0.1:" + port + "/TABLE.csv"}
 }
 
@@ -127,7 +127,7 @@ CREATE TABLE follows (src VARCHAR(16), dst VARCHAR(16), since INTEGER, weight DO
 func database(url string) location { return location{"url: " + url, "query: SELECT * FROM TABLE"} }
 
 func servePostgres(h *host, dir string) location {
-	owner, _, _ := servertest.StartPostgres(h)
+	owner, _, _ := servertest.StartPostgres(h, servertest.NewCertificate(h))
 	client := servertest.Server{Dir: dir}
 	client.Run(h, "psql", "-X", "-v", "ON_ERROR_STOP=1", "-d", owner, "-c", fmt.Sprintf(sqlTables, "TIMESTAMP"),
 		"-c", `\copy people FROM people.csv CSV HEADER`, "-c", `\copy follows FROM follows.csv CSV HEADER`, "-c", "VACUUM")
@@ -135,14 +135,14 @@ func servePostgres(h *host, dir string) location {
 }
 
 func serveMariaDB(h *host, dir string) location {
-	_, port, socket := servertest.StartMariaDB(h)
+	_, port, socket := servertest.StartMariaDB(h, servertest.NewCertificate(h))
 	script := "ALTER DATABASE test CHARACTER SET utf8mb4; CREATE USER reader; GRANT SELECT ON test.* TO reader;" + fmt.Sprintf(sqlTables, "DATETIME")
 	for _, table := range tables {
 		script += fmt.Sprintf("LOAD DATA LOCAL INFILE '%s.csv' INTO TABLE %[1]s FIELDS TERMINATED BY ',' IGNORE 1 LINES;", table)
 	}
 	client := servertest.Server{Dir: dir}
 	client.Run(h, "mariadb", "--no-defaults", "--socket="+socket, "--user=root", "--local-infile", "-e", script, "test")
-	return database("mysql://reader@127.0.0.1:" + port + "/test")
+	return database("mysql://reader@127.0.0.1:" + port + "/test?tls=false")
 }
 
 func serveSQLite(h *host, dir string) location {

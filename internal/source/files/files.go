@@ -18,17 +18,17 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/text"
 )
 
-// fileSet is the source of the files that one path names.
-type fileSet struct {
+// Set is the source of the files that one path names.
+type Set struct {
 	opts    source.Options
 	store   Store
 	charset encoding.Encoding
 }
 
 // New returns the source of the files that opts.Path names in store. It checks
-// the options, and touches no file. The source is also a source.Sizer and a
-// source.Narrower.
-func New(opts source.Options, store Store) (source.Source, error) {
+// the options, and touches no file. The path is shown in messages, so it holds no
+// secret.
+func New(opts source.Options, store Store) (*Set, error) {
 	if opts.Format != "" {
 		format, ok := formatByName[strings.ToLower(opts.Format)]
 		if !ok {
@@ -43,14 +43,14 @@ func New(opts source.Options, store Store) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &fileSet{opts: opts, store: store, charset: charset}, nil
+	return &Set{opts: opts, store: store, charset: charset}, nil
 }
 
 // Narrow implements source.Narrower.
-func (f *fileSet) Narrow(fields []string) { f.opts.Fields = fields }
+func (f *Set) Narrow(fields []string) { f.opts.Fields = fields }
 
 // Digest implements source.Source.
-func (f *fileSet) Digest(ctx context.Context) (string, error) {
+func (f *Set) Digest(ctx context.Context) (string, error) {
 	objects, err := f.list(ctx)
 	if err != nil || slices.ContainsFunc(objects, readOnce) {
 		return "", err
@@ -65,7 +65,7 @@ func (f *fileSet) Digest(ctx context.Context) (string, error) {
 }
 
 // Read implements source.Source. It has one file open at a time.
-func (f *fileSet) Read(ctx context.Context, _ string, emit func(*source.Chunk) error) (source.Summary, error) {
+func (f *Set) Read(ctx context.Context, _ string, emit func(*source.Chunk) error) (source.Summary, error) {
 	objects, err := f.list(ctx)
 	if err != nil {
 		return source.Summary{}, err
@@ -99,7 +99,7 @@ func (f *fileSet) Read(ctx context.Context, _ string, emit func(*source.Chunk) e
 }
 
 // Size implements source.Sizer. Only plain text is as long as its chunks.
-func (f *fileSet) Size(ctx context.Context) int64 {
+func (f *Set) Size(ctx context.Context) int64 {
 	objects, err := f.list(ctx)
 	if err != nil {
 		return 0
@@ -116,26 +116,26 @@ func (f *fileSet) Size(ctx context.Context) int64 {
 }
 
 // Find implements source.Finder.
-func (f *fileSet) Find(ctx context.Context) error {
+func (f *Set) Find(ctx context.Context) error {
 	_, err := f.list(ctx)
 	return err
 }
 
 // list returns the objects in the order of their names. There is at least one.
-func (f *fileSet) list(ctx context.Context) ([]Object, error) {
+func (f *Set) list(ctx context.Context) ([]Object, error) {
 	objects, err := f.store.List(ctx, f.opts.Path)
 	if err != nil {
 		return nil, err
 	}
 	if len(objects) == 0 {
-		return nil, model.Refusef("no file found at %s: check the path; in a job, it starts at the job file's folder", withoutSecrets(f.opts.Path))
+		return nil, model.Refusef("no file found at %s: check the path; in a job, it starts at the job file's folder", f.opts.Path)
 	}
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name, b.Name) })
 	return objects, nil
 }
 
 // prove returns a text that stands for the object's content.
-func (f *fileSet) prove(ctx context.Context, object Object) (string, error) {
+func (f *Set) prove(ctx context.Context, object Object) (string, error) {
 	if object.Tag != "" {
 		return object.Tag, nil
 	}
@@ -161,13 +161,3 @@ func hexSum(hash *xxh3.Hasher) string {
 }
 
 func readOnce(object Object) bool { return object.Once }
-
-// withoutSecrets returns a path less the user and the query that a URL may hold.
-func withoutSecrets(path string) string {
-	scheme, rest, isURL := strings.Cut(path, "://")
-	if !isURL {
-		return path
-	}
-	rest, _, _ = strings.Cut(rest[strings.LastIndexByte(rest, '@')+1:], "?")
-	return scheme + "://" + rest
-}

@@ -231,15 +231,14 @@ func TestRefusals(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "sub/wide.csv", "k\x00\n\x00")
 	for want, opts := range map[string]source.Options{
-		"no file found at *.csv":           {Path: "*.csv"},
-		"no file found at none/*.csv":      {Path: "none/*.csv"},
-		"no file found at ftp://host/a.gz": {Path: "ftp://me:secret@host/a.gz?token=secret"},
-		"sub is a folder":                  {Path: "sub"},
-		"encoding: utf-16le":               {Path: "sub/wide.csv"},
-		"not an xlsx workbook":             {Path: "sub/wide.csv", Format: "xlsx"},
-		`unknown format "xml"`:             {Format: "xml"},
-		`unknown encoding "ansi"`:          {Encoding: "ansi"},
-		"holds a quote":                    {Delimiter: `"`},
+		"no file found at *.csv":      {Path: "*.csv"},
+		"no file found at none/*.csv": {Path: "none/*.csv"},
+		"sub is a folder":             {Path: "sub"},
+		"encoding: utf-16le":          {Path: "sub/wide.csv"},
+		"not an xlsx workbook":        {Path: "sub/wide.csv", Format: "xlsx"},
+		`unknown format "xml"`:        {Format: "xml"},
+		`unknown encoding "ansi"`:     {Encoding: "ansi"},
+		"holds a quote":               {Delimiter: `"`},
 	} {
 		src, err := files.New(opts, files.Local{Dir: dir})
 		if err == nil {

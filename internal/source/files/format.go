@@ -38,8 +38,8 @@ const magicBytes = 8
 
 // declared returns what the options and the file's name say that it is. The
 // format is empty, and the compression nil, if they do not say.
-func (f *fileSet) declared(name string) (format string, packing *compression) {
-	name = strings.ToLower(withoutSecrets(name))
+func (f *Set) declared(name string) (format string, packing *compression) {
+	name = strings.ToLower(name)
 	extension := func() string { return strings.TrimPrefix(path.Ext(name), ".") }
 	for _, c := range compressions {
 		if slices.Contains(c.extensions, extension()) {

@@ -15,7 +15,7 @@ import (
 
 // readObject emits one file's chunks, and returns a text that stands for the
 // content that they came from.
-func (f *fileSet) readObject(ctx context.Context, object Object, emit func(*source.Chunk) error) (string, error) {
+func (f *Set) readObject(ctx context.Context, object Object, emit func(*source.Chunk) error) (string, error) {
 	body, err := f.store.Open(ctx, object)
 	if err != nil {
 		return "", err
@@ -34,7 +34,7 @@ func (f *fileSet) readObject(ctx context.Context, object Object, emit func(*sour
 }
 
 // readStream reads a file from its start to its end.
-func (f *fileSet) readStream(stored *content, format string, packing *compression, emit func(*source.Chunk) error) error {
+func (f *Set) readStream(stored *content, format string, packing *compression, emit func(*source.Chunk) error) error {
 	r := bufio.NewReader(stored)
 	head, err := peek(r)
 	if err != nil {
@@ -77,7 +77,7 @@ func locating(path string, start int64, emit func(*source.Chunk) error) func(*so
 
 // readInPlace reads only the parts of a file that its format asks for. Unless
 // the store proves the content, it is hashed before and after.
-func (f *fileSet) readInPlace(stored *content, body io.ReaderAt, format string, emit func(*source.Chunk) error) (string, error) {
+func (f *Set) readInPlace(stored *content, body io.ReaderAt, format string, emit func(*source.Chunk) error) (string, error) {
 	object := stored.object
 	prove := func() (string, error) {
 		if object.Tag != "" {

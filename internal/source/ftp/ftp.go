@@ -20,7 +20,8 @@ import (
 )
 
 // New returns the store of ftp://USER:PASSWORD@HOST:PORT/PATH. With ftps:// the
-// connection starts in TLS, and with ftpes:// it changes to TLS before the login.
+// connection starts in TLS, and with ftpes:// or any TLS setting it changes to TLS
+// before the login.
 func New(address remote.Address) (*remote.Store, error) {
 	return remote.NewTree(address, func(dial remote.DialFunc) (remote.Session, error) { return login(address, dial) })
 }
@@ -31,7 +32,7 @@ func login(address remote.Address, dial remote.DialFunc) (remote.Session, error)
 		host = address.Hosts("990")[0]
 	}
 	options := []ftp.DialOption{ftp.DialWithDialFunc(dial)}
-	if address.Scheme != "ftp" {
+	if address.Scheme != "ftp" || address.HasTLS() {
 		var err error
 		if options, err = secure(address, host, dial); err != nil {
 			return nil, err
@@ -70,7 +71,7 @@ func secure(address remote.Address, host string, dial remote.DialFunc) ([]ftp.Di
 	// Servers ask that data connections resume the control connection's session.
 	config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	mode, inClear := ftp.DialWithTLS(config), false
-	if address.Scheme == "ftpes" {
+	if address.Scheme != "ftps" {
 		mode, inClear = ftp.DialWithExplicitTLS(config), true
 	}
 	return []ftp.DialOption{mode, ftp.DialWithDialFunc(func(network, address string) (net.Conn, error) {

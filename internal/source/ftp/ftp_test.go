@@ -10,7 +10,7 @@ import (
 
 func TestPyftpdlib(t *testing.T) {
 	data, certificate := t.TempDir(), servertest.NewCertificate(t)
-	server, port := servertest.StartFTP(t, data, certificate)
+	server, port := servertest.StartFTP(t, "ftp", data, certificate)
 
 	s := remotetest.Server{
 		New: New, URL: "ftp://127.0.0.1:" + port + "/", Globs: true,
@@ -25,10 +25,15 @@ func TestPyftpdlib(t *testing.T) {
 	}
 	t.Run("Anonymous", func(t *testing.T) { s.CheckRead(t, source.Connect{}) })
 	t.Run("TLS", func(t *testing.T) {
+		_, implicitPort := servertest.StartFTP(t, "ftps", data, certificate)
 		secure := s
-		secure.URL = "ftpes://reader:secret@127.0.0.1:" + port + "/"
-		secure.CheckRead(t, source.Connect{TLS: source.TLS{CA: certificate.Cert}})
-		secure.CheckRefused(t, source.Connect{}, "connect.tls.ca")
+		for _, secure.URL = range []string{"ftpes://reader:secret@127.0.0.1:" + port + "/", "ftps://reader:secret@127.0.0.1:" + implicitPort + "/"} {
+			secure.CheckRead(t, source.Connect{TLS: certificate.Trusting()})
+			secure.CheckRefused(t, source.Connect{}, "connect.tls.ca")
+		}
+	})
+	t.Run("TLSSettingsTurnItOn", func(t *testing.T) {
+		s.CheckRefused(t, source.Connect{TLS: servertest.NewCertificate(t).Trusting()}, "connect.tls.ca")
 	})
 	remotetest.Run(t, s)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"os/user"
@@ -80,6 +81,16 @@ func namenodes(address remote.Address, conf hadoopconf.HadoopConf) []string {
 type session struct{ *hdfs.Client }
 
 func (s session) Home() (string, error) { return "/user/" + s.User(), nil }
+
+// Stat is a session's first call. A name node that wants Kerberos answers it with
+// an error for the whole connection, of which the client keeps only its number.
+func (s session) Stat(path string) (fs.FileInfo, error) {
+	info, err := s.Client.Stat(path)
+	if err != nil && strings.Contains(err.Error(), "unexpected sequence number") {
+		return nil, model.Refusef("the name node turned the connection down: if it uses Kerberos, check connect.kerberos")
+	}
+	return info, err
+}
 
 func (s session) Open(path string, offset int64) (io.ReadCloser, error) {
 	file, err := s.Client.Open(path)

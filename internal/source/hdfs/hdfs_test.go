@@ -14,9 +14,34 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/remote"
 	"github.com/idemgraph/idemgraph/internal/source/remote/remotetest"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
+	"github.com/idemgraph/idemgraph/internal/source/sourcetest"
 )
+
+func put(client *hdfs.Client, name string, content []byte) error {
+	name = "/exports/" + name
+	if err := client.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := client.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := client.Create(name)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(file, bytes.NewReader(content)); err != nil {
+		return err
+	}
+	err = file.Close()
+	for tries := 0; hdfs.IsErrReplicating(err) && tries < 500; tries++ {
+		time.Sleep(20 * time.Millisecond)
+		err = file.Close()
+	}
+	return err
+}
 
 func TestMiniCluster(t *testing.T) {
 	server, port := servertest.HDFS(t)
@@ -25,33 +50,11 @@ func TestMiniCluster(t *testing.T) {
 	t.Setenv("HADOOP_CONF_DIR", dir)
 	namenode := "127.0.0.1:" + port
 	var client *hdfs.Client
-	put := func(name string, content []byte) error {
-		name = "/exports/" + name
-		if err := client.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if err := client.MkdirAll(path.Dir(name), 0o700); err != nil {
-			return err
-		}
-		file, err := client.Create(name)
-		if err != nil {
-			return err
-		}
-		if _, err := io.Copy(file, bytes.NewReader(content)); err != nil {
-			return err
-		}
-		err = file.Close()
-		for tries := 0; hdfs.IsErrReplicating(err) && tries < 500; tries++ {
-			time.Sleep(20 * time.Millisecond)
-			err = file.Close()
-		}
-		return err
-	}
 	server.Ready = func(context.Context) (err error) {
 		if client, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{namenode}, User: "owner"}); err != nil {
 			return err
 		}
-		if err := put("ready", []byte("0123456789")); err != nil {
+		if err := put(client, "ready", []byte("0123456789")); err != nil {
 			return errors.Join(err, client.Close())
 		}
 		return nil
@@ -61,7 +64,7 @@ func TestMiniCluster(t *testing.T) {
 	s := remotetest.Server{
 		New: New, URL: "hdfs://" + namenode + "/exports/", Tags: true, Globs: true,
 		Wrong: source.Connect{User: "stranger"},
-		Put:   func(t *testing.T, name string, content []byte) { servertest.Must(t, put(name, content)) },
+		Put:   func(t *testing.T, name string, content []byte) { servertest.Must(t, put(client, name, content)) },
 		Kill:  server.Kill,
 	}
 	t.Run("OpensAtAnOffset", func(t *testing.T) {
@@ -89,4 +92,47 @@ func TestMiniCluster(t *testing.T) {
 		}}, "kinit")
 	})
 	remotetest.Run(t, s)
+}
+
+func TestKerberos(t *testing.T) {
+	realm := servertest.StartKerberos(t)
+	t.Setenv("HADOOP_CONF_DIR", t.TempDir())
+	t.Setenv("JAVA_TOOL_OPTIONS", "-Djava.security.krb5.conf="+realm.Config)
+	settings := []string{
+		"hadoop.security.authentication=kerberos", "dfs.block.access.token.enable=true", "dfs.data.transfer.protection=privacy",
+		"ignore.secure.ports.for.testing=true", "dfs.permissions.enabled=false",
+	}
+	for _, node := range []string{"namenode", "datanode"} {
+		settings = append(settings, "dfs."+node+".kerberos.principal=hdfs/localhost@TEST", "dfs."+node+".keytab.file="+realm.Keytab)
+	}
+	server, port := servertest.HDFS(t, settings...)
+
+	kerberos := source.Kerberos{Service: "hdfs/localhost", Config: realm.Config, Protection: "privacy", DisableFAST: true}
+	byPassword := source.Connect{User: "reader", Password: "secret", Kerberos: kerberos}
+	byKeytab, byCache, wrong := source.Connect{User: "reader@TEST", Kerberos: kerberos}, source.Connect{Kerberos: kerberos}, byPassword
+	byKeytab.Kerberos.Keytab, byCache.Kerberos.Cache, wrong.Password = realm.Keytab, realm.Cache, "guessed"
+	server.Ready = func(context.Context) error {
+		options, err := clientOptions(remote.Address{Host: "127.0.0.1:" + port, Connect: byPassword})
+		if err != nil {
+			return err
+		}
+		client, err := hdfs.NewClient(options)
+		if err != nil {
+			return err
+		}
+		return errors.Join(put(client, "one.csv", []byte("id\n1\n")), client.Close())
+	}
+	server.Start(t)
+
+	url := "hdfs://127.0.0.1:" + port + "/exports/one.csv"
+	open := func(opts source.Options) (source.Source, error) {
+		return remote.Open(source.Options{Path: opts.URL, Connect: opts.Connect}, "", New)
+	}
+	sourcetest.CheckLogins(t, open, `2 {id:"1"}`, []sourcetest.Login{
+		{Name: "Password", URL: url, Connect: byPassword},
+		{Name: "Keytab", URL: url, Connect: byKeytab},
+		{Name: "Cache", URL: url, Connect: byCache},
+		{Name: "WrongPassword", URL: url, Connect: wrong, Refusal: "kinit"},
+		{Name: "NoKerberos", URL: url, Connect: source.Connect{User: "reader"}, Refusal: "connect.kerberos"},
+	}...)
 }

@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -16,7 +17,6 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/idemgraph/idemgraph/internal/model"
-	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/remote"
 	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
@@ -39,7 +39,7 @@ func New(address remote.Address) (stream.Broker, error) {
 		kgo.RetryTimeout(10 * time.Second),
 		kgo.DisableClientMetrics(),
 	}
-	if address.Scheme != "kafka" || address.TLS != (source.TLS{}) {
+	if address.Scheme != "kafka" || address.HasTLS() {
 		config, err := address.TLSConfig()
 		if err != nil {
 			return nil, err
@@ -53,21 +53,26 @@ func New(address remote.Address) (stream.Broker, error) {
 	return &broker{topic: address.Path, options: options, mechanisms: mechanisms}, nil
 }
 
-// reach runs probe with each login until the broker knows one, and returns the
-// options that got in. A broker hangs up on a mechanism that it does not have.
+// reach runs probe with each login until one gets in, and returns its options. A
+// broker hangs up on a mechanism that it does not have, and keeps a user's password
+// for only some. One that was turned down is not then sent in the clear.
 func (b *broker) reach(probe func([]kgo.Opt) error) ([]kgo.Opt, error) {
 	if len(b.mechanisms) == 0 {
 		return b.options, probe(b.options)
 	}
-	var options []kgo.Opt
-	var err error
+	var denial, err error
 	for _, mechanism := range b.mechanisms {
-		options = append(slices.Clip(b.options), kgo.SASL(mechanism))
-		if err = probe(options); !errors.Is(err, kerr.UnsupportedSaslMechanism) {
+		if denial != nil && mechanism.Name() == "PLAIN" {
 			break
 		}
+		options := append(slices.Clip(b.options), kgo.SASL(mechanism))
+		if err = probe(options); errors.Is(err, kerr.SaslAuthenticationFailed) {
+			denial = err
+		} else if !errors.Is(err, kerr.UnsupportedSaslMechanism) {
+			return options, err
+		}
 	}
-	return options, err
+	return nil, cmp.Or(denial, err)
 }
 
 // mechanismsOf returns those that suit the credentials, the safest first.
@@ -97,7 +102,7 @@ func mechanismsOf(address remote.Address) ([]sasl.Mechanism, error) {
 func classify(err error) error {
 	switch {
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
-		return model.Refusef("%w; check the user, the password and connect.sasl", err)
+		return model.Refusef("%w; check the user and the password, or the token, and connect.sasl", err)
 	case isAny(err, kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed):
 		return model.Refusef("%w; check that this user may read the topic, and name a `group` that it may use", err)
 	case isAny(err, kerr.UnknownTopicOrPartition, kerr.InvalidTopicException):

@@ -1,19 +1,16 @@
 package kafka
 
 import (
-	"errors"
+	"encoding/base64"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/idemgraph/idemgraph/internal/follow"
 	"github.com/idemgraph/idemgraph/internal/follow/followtest"
-	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 	"github.com/idemgraph/idemgraph/internal/source/sourcetest"
@@ -30,9 +27,15 @@ func produce(t *testing.T, client *kgo.Client, topic string, messages ...followt
 	servertest.Must(t, client.ProduceSync(t.Context(), records...).FirstErr())
 }
 
+// token is an unsigned JSON web token that is good for so long.
+func token(life time.Duration) string {
+	encode := base64.RawURLEncoding.EncodeToString
+	return encode([]byte(`{"alg":"none"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":"reader","exp":%d}`, time.Now().Add(life).Unix())) + "."
+}
+
 func TestKafka(t *testing.T) {
 	server := servertest.StartKafka(t)
-	port, securePort, certificate := server.Port, server.SecurePort, server.Certificate
+	port, certificate := server.Port, server.Certificate
 	connect := func(options ...kgo.Opt) *kgo.Client {
 		client, err := kgo.NewClient(append(options, kgo.SeedBrokers("127.0.0.1:"+port), kgo.MetadataMinAge(100*time.Millisecond))...)
 		servertest.Must(t, err)
@@ -60,28 +63,38 @@ func TestKafka(t *testing.T) {
 		},
 	}
 	followtest.Run(t, b)
+	t.Run("Long", func(t *testing.T) { followtest.RunLong(t, b) })
 
 	t.Run("Logins", func(t *testing.T) {
 		b.Create(t, "secure", 1)
 		b.Produce(t, "secure", followtest.Message{Value: `{"id":1}`})
-		trust := source.TLS{CA: certificate.Cert}
-		for want, connect := range map[string]source.Connect{
-			"0 {id:1}":           {User: "salted", Password: "secret", TLS: trust},
-			"{id:1}":             {User: "simple", Password: "secret", SASL: "plain", TLS: trust},
-			"refused: SASL_AUTH": {User: "salted", Password: "guessed", TLS: trust},
-			"refused: tls":       {User: "salted", Password: "secret"},
-		} {
-			topic, err := stream.Open(source.Options{URL: "kafka+ssl://127.0.0.1:" + securePort + "/secure", Connect: connect}, "", New)
-			servertest.Must(t, err)
-			records, _, err := sourcetest.Read(t.Context(), topic)
-			got := sourcetest.Transcript(records)
-			if errors.Is(err, model.ErrRefused) {
-				got = "refused: " + strings.TrimPrefix(err.Error(), topic.Name+": ")
-			}
-			if !strings.Contains(got, want) {
-				t.Errorf("got %q, %v, want %q", got, err, want)
-			}
+		secure, mutual := "kafka+ssl://127.0.0.1:"+server.SecurePort+"/secure", "kafka://127.0.0.1:"+server.MutualPort+"/secure"
+		trust := certificate.Trusting()
+		open := func(opts source.Options) (source.Source, error) { return stream.Open(opts, "", New) }
+		sourcetest.CheckLogins(t, open, "0 {id:1}", []sourcetest.Login{
+			{Name: "SHA512", URL: secure, Connect: source.Connect{User: "strong", Password: "secret", TLS: trust}},
+			{Name: "SHA256", URL: secure, Connect: source.Connect{User: "salted", Password: "secret", TLS: trust}},
+			{Name: "Plain", URL: secure, Connect: source.Connect{User: "simple", Password: "secret", SASL: "plain", TLS: trust}},
+			{Name: "Token", URL: secure, Connect: source.Connect{Token: token(time.Hour), TLS: trust}},
+			{Name: "Certificate", URL: mutual, Connect: source.Connect{TLS: certificate.Presenting()}},
+			{Name: "WrongPassword", URL: secure, Connect: source.Connect{User: "salted", Password: "guessed", TLS: trust}, Refusal: "check the user"},
+			{Name: "OldToken", URL: secure, Connect: source.Connect{Token: token(-time.Hour), TLS: trust}, Refusal: "token"},
+			{Name: "NoCertificate", URL: mutual, Connect: source.Connect{TLS: trust}, Refusal: "connect.tls.cert"},
+			{Name: "UnknownAuthority", URL: secure, Connect: source.Connect{User: "salted", Password: "secret"}, Refusal: "connect.tls.ca"},
+		}...)
+	})
+	t.Run("DeletedBeforeRead", func(t *testing.T) {
+		b.Create(t, "brief", 1)
+		b.Produce(t, "brief", followtest.Person("a", 1, ""))
+		g := b.NewGraph(t, "brief")
+		g.Apply(t)
+		b.Produce(t, "brief", followtest.Person("b", 1, ""), followtest.Person("c", 1, ""), followtest.Person("d", 1, ""))
+		_, err := admin.DeleteRecords(t.Context(), kadm.OffsetsList{{Topic: "brief", At: 3}}.Offsets())
+		servertest.Must(t, err)
+		if warnings := g.Apply(t).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "deleted up to 2 messages") {
+			t.Errorf("the warnings are %q", warnings)
 		}
+		g.Expect(t, "Person[a 1]", "Person[d 1]")
 	})
 	t.Run("Transactions", func(t *testing.T) {
 		b.Create(t, "atomic", 1)
@@ -101,27 +114,7 @@ func TestKafka(t *testing.T) {
 		}
 	})
 	t.Run("KilledInMidRead", func(t *testing.T) {
-		b.Create(t, "long", 1)
-		var messages []followtest.Message
-		var want []string
-		for i := range stream.BatchMessages + 100 {
-			messages = append(messages, followtest.Person(fmt.Sprint("p", i%500), i, ""))
-			if i >= stream.BatchMessages+100-500 {
-				want = append(want, fmt.Sprintf("Person[p%d %d]", i%500, i))
-			}
-		}
-		b.Produce(t, "long", messages...)
-		g := b.NewGraph(t, "long")
-		kill := sync.OnceFunc(server.Kill)
-		_, err := follow.Apply(t.Context(), g.Task(t), follow.Options{OnStatus: func(s follow.Status) {
-			if s.Report.Read > 0 {
-				kill()
-			}
-		}})
-		if err == nil || errors.Is(err, model.ErrRefused) {
-			t.Fatalf("got %v, want a failure that may pass", err)
-		}
-		t.Log(err)
+		g, want := b.KilledInMidRead(t, server.Kill)
 		server.Start(t)
 		g.Apply(t)
 		g.Expect(t, want...)

@@ -40,19 +40,21 @@ func TestPicksADriverAndConnectsToNothing(t *testing.T) {
 func TestRefusalsNameTheCureAndNoPassword(t *testing.T) {
 	t.Setenv("OSS_ENDPOINT", "")
 	for hint, opts := range map[string]source.Options{
-		"use s3, oss":        {Path: "smb://ann:hush@host/a.csv"},
-		"as path":            {URL: "https://ann:hush@host/a.csv"},
-		"needs a query":      {URL: "postgres://ann:hush@host/shop?password=hush"},
-		"URL's parameters":   {URL: "postgres://ann:hush@host/shop?sslmode=hush", Query: "SELECT 1"},
-		"use postgres://":    {URL: "oracle://ann:hush@host/shop", Query: "SELECT 1"},
-		"HOST:PORT/TOPIC":    {URL: "kafka://ann:hush@host/t?password=hush"},
-		"kept by its broker": {URL: "kafka://ann:hush@host/t", Cursor: "id"},
-		"have to be JSON":    {URL: "kafka://ann:hush@host/t", Format: "csv"},
-		"such as 30m":        {URL: "kafka://ann:hush@host/t", Wait: "long"},
-		"scram-sha-256":      {URL: "kafka://ann:hush@host/t", Connect: source.Connect{SASL: "gssapi"}},
-		"TENANT/NAMESPACE":   {URL: "pulsar://ann:hush@host/a/b"},
-		"OSS_ENDPOINT":       {Path: "oss://ann:hush@bucket/a.csv"},
-		"glob is malformed":  {Path: "ftp://ann:hush@host/[.csv"},
+		"use s3, oss":         {Path: "smb://ann:hush@host/a.csv"},
+		"as path":             {URL: "https://ann:hush@host/a.csv"},
+		"needs a query":       {URL: "postgres://ann:hush@host/shop?password=hush"},
+		"URL's parameters":    {URL: "postgres://ann:hush@host/shop?sslmode=hush", Query: "SELECT 1"},
+		"as a URL":            {URL: "host=db user=ann password=hush", Query: "SELECT 1"},
+		"such as postgres://": {URL: "ann:hush@tcp(host)/shop", Query: "SELECT 1"},
+		"use postgres://":     {URL: "oracle://ann:hush@host/shop", Query: "SELECT 1"},
+		"HOST:PORT/TOPIC":     {URL: "kafka://ann:hush@host/t?password=hush"},
+		"kept by its broker":  {URL: "kafka://ann:hush@host/t", Cursor: "id"},
+		"have to be JSON":     {URL: "kafka://ann:hush@host/t", Format: "csv"},
+		"such as 30m":         {URL: "kafka://ann:hush@host/t", Wait: "long"},
+		"scram-sha-256":       {URL: "kafka://ann:hush@host/t", Connect: source.Connect{SASL: "gssapi"}},
+		"TENANT/NAMESPACE":    {URL: "pulsar://ann:hush@host/a/b"},
+		"OSS_ENDPOINT":        {Path: "oss://ann:hush@bucket/a.csv"},
+		"glob is malformed":   {Path: "ftp://ann:hush@host/[.csv"},
 	} {
 		_, err := Source(t.Context(), opts, "")
 		if !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), hint) || strings.Contains(err.Error(), "hush") {

@@ -25,7 +25,7 @@ func tryRead(t *testing.T, opts source.Options) ([]sourcetest.Record, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	src.(source.Narrower).Narrow(opts.Fields)
+	src.Narrow(opts.Fields)
 	records, _, err := sourcetest.Read(t.Context(), src)
 	return records, err
 }

@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
+	"maps"
+	"net"
 	"strings"
 	"time"
 
@@ -15,7 +18,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/idemgraph/idemgraph/internal/model"
-	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/remote"
 	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
@@ -48,8 +50,11 @@ func (b *broker) clientOptions() (pulsar.ClientOptions, error) {
 		OperationTimeout:  operationTimeout,
 		MetricsRegisterer: prometheus.NewRegistry(),
 	}
-	var err error
-	if a.Scheme != "pulsar" || a.TLS != (source.TLS{}) {
+	key, err := a.KeyData()
+	if err != nil {
+		return options, err
+	}
+	if a.Scheme != "pulsar" || a.HasTLS() {
 		options.URL = "pulsar+ssl://" + strings.Join(a.Hosts("6651"), ",")
 		if options.TLSConfig, err = a.TLSConfig(); err != nil {
 			return options, err
@@ -60,18 +65,26 @@ func (b *broker) clientOptions() (pulsar.ClientOptions, error) {
 		options.Authentication = pulsar.NewAuthenticationToken(a.Token)
 	case a.User != "":
 		options.Authentication, err = pulsar.NewAuthenticationBasic(a.User, a.Password)
-	case a.KeyFile != "":
+	case key != nil:
 		options.Authentication, err = auth.NewAuthenticationOAuth2WithParams(map[string]string{
-			auth.ConfigParamType: auth.ConfigParamTypeClientCredentials, auth.ConfigParamKeyFile: a.KeyFile,
+			auth.ConfigParamType: auth.ConfigParamTypeClientCredentials, auth.ConfigParamKeyFile: "data://" + string(key),
 			auth.ConfigParamAudience: a.Audience,
 		})
 	case a.TLS.Cert != "":
 		options.Authentication = pulsar.NewAuthenticationTLS(a.TLS.Cert, a.TLS.Key)
 	}
 	if err != nil {
-		return options, model.Refusef("the credentials cannot be used: %w", err)
+		return options, unusable(err)
 	}
 	return options, nil
+}
+
+// unusable words a failure to get credentials, perhaps from an OAuth 2 server.
+func unusable(err error) error {
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
+		return err
+	}
+	return model.Refusef("%w; check the address and the credentials", err)
 }
 
 // Join implements stream.Broker. Pulsar hands a partition over without waiting
@@ -91,6 +104,8 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 		Type:                        pulsar.Exclusive,
 		ReadCompacted:               true,
 		AckWithResponse:             true,
+		// With the default of ten, most of the time goes into changing goroutines.
+		MessageChannel: make(chan pulsar.ConsumerMessage, 1000),
 	}
 	if m.Group == "" {
 		subscription.SubscriptionMode = pulsar.NonDurable
@@ -98,11 +113,17 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 		subscription.Type = pulsar.Failover
 	}
 
-	c := &consumer{shared: subscription.Type == pulsar.Failover, reached: map[int32]bool{}}
+	c := &consumer{shared: subscription.Type == pulsar.Failover}
 	if c.client, err = pulsar.NewClient(options); err != nil {
-		return nil, model.Refusef("%w", err)
+		return nil, unusable(err)
 	}
 	err = await(ctx, func() (err error) {
+		// The client would only log that it got no token, and try until its timeout.
+		if login, ok := options.Authentication.(auth.Provider); ok {
+			if _, err := login.GetData(); err != nil {
+				return unusable(err)
+			}
+		}
 		if c.subscription, err = c.client.Subscribe(subscription); err == nil {
 			c.ends, err = c.lastPositions()
 		}
@@ -112,6 +133,7 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 		go c.client.Close()
 		return nil, classify(err)
 	}
+	c.due = maps.Clone(c.ends)
 	return c, nil
 }
 
@@ -136,6 +158,8 @@ func classify(err error) error {
 		return model.Refusef("there is no such topic: check its name")
 	case strings.Contains(text, "AuthenticationError"), strings.Contains(text, "AuthorizationError"):
 		return model.Refusef("%w; check the credentials, and that they may consume this topic", err)
+	case strings.Contains(text, "connection error"):
+		return errors.New("the broker did not answer, or hung up: it may be down, or want TLS (pulsar+ssl://) or another client certificate")
 	}
 	return err
 }

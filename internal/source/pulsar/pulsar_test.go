@@ -5,15 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
-	"slices"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
 
-	"github.com/idemgraph/idemgraph/internal/follow"
 	"github.com/idemgraph/idemgraph/internal/follow/followtest"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -28,6 +28,23 @@ func token(key string) string {
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write([]byte(signed))
 	return signed + "." + encode(mac.Sum(nil))
+}
+
+// startIssuer stands in for an OAuth 2 server, and returns its URL.
+func startIssuer(t *testing.T) string {
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case r.URL.Path != "/token":
+			_, _ = fmt.Fprintf(w, `{"token_endpoint": "http://%s/token"}`, r.Host)
+		case r.FormValue("client_secret") == "secret" && r.FormValue("audience") == "pulsar":
+			_, _ = fmt.Fprintf(w, `{"access_token": %q, "expires_in": 3600}`, token(servertest.PulsarSigningKey))
+		default:
+			http.Error(w, `{"error": "invalid_client"}`, http.StatusUnauthorized)
+		}
+	}))
+	t.Cleanup(issuer.Close)
+	return issuer.URL
 }
 
 func TestPulsar(t *testing.T) {
@@ -58,26 +75,28 @@ func TestPulsar(t *testing.T) {
 		},
 	}
 	followtest.Run(t, b)
+	t.Run("Long", func(t *testing.T) { followtest.RunLong(t, b) })
 
-	t.Run("TokenOverTLS", func(t *testing.T) {
+	t.Run("Logins", func(t *testing.T) {
 		b.Create(t, "secure", 1)
 		b.Produce(t, "secure", followtest.Message{Value: `{"id":1}`})
-		read := func(connect source.Connect) (string, error) {
-			topic, err := stream.Open(source.Options{URL: "pulsar+ssl://127.0.0.1:" + securePort + "/public/default/secure", Connect: connect}, "", New)
-			servertest.Must(t, err)
-			records, _, err := sourcetest.Read(t.Context(), topic)
-			return sourcetest.Transcript(records), err
+		url, trust := "pulsar+ssl://127.0.0.1:"+securePort+"/public/default/secure", certificate.Trusting()
+		good, issuer := token(servertest.PulsarSigningKey), startIssuer(t)
+		client := func(secret string) string {
+			return fmt.Sprintf(`{"client_id": "reader", "client_secret": %q, "issuer_url": %q}`, secret, issuer)
 		}
-		trust := source.TLS{CA: certificate.Cert}
-		if got, err := read(source.Connect{Token: token(servertest.PulsarSigningKey), TLS: trust}); got != "0 {id:1}" || err != nil {
-			t.Errorf("read %q, %v", got, err)
-		}
-		if _, err := read(source.Connect{Token: token("guessed"), TLS: trust}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "credentials") {
-			t.Errorf("a wrong token gives %v", err)
-		}
-		if _, err := read(source.Connect{Token: token(servertest.PulsarSigningKey)}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "connect.tls.ca") {
-			t.Errorf("an unknown authority gives %v", err)
-		}
+		keyFile := servertest.WriteFile(t, t.TempDir()+"/key.json", client("secret"))
+		open := func(opts source.Options) (source.Source, error) { return stream.Open(opts, "", New) }
+		sourcetest.CheckLogins(t, open, "0 {id:1}", []sourcetest.Login{
+			{Name: "Token", URL: url, Connect: source.Connect{Token: good, TLS: trust}},
+			{Name: "Password", URL: url, Connect: source.Connect{User: "reader", Password: "secret", TLS: trust}},
+			{Name: "Certificate", URL: url, Connect: source.Connect{TLS: certificate.Presenting()}},
+			{Name: "OAuth", URL: url, Connect: source.Connect{KeyFile: keyFile, Audience: "pulsar", TLS: trust}},
+			{Name: "WrongToken", URL: url, Connect: source.Connect{Token: token("guessed"), TLS: trust}, Refusal: "credentials"},
+			{Name: "WrongPassword", URL: url, Connect: source.Connect{User: "reader", Password: "guessed", TLS: trust}, Refusal: "credentials"},
+			{Name: "WrongClient", URL: url, Connect: source.Connect{Key: client("guessed"), Audience: "pulsar", TLS: trust}, Refusal: "credentials"},
+			{Name: "UnknownAuthority", URL: url, Connect: source.Connect{Token: good}, Refusal: "connect.tls.ca"},
+		}...)
 	})
 	t.Run("SharingNeedsVersions", func(t *testing.T) {
 		b.Create(t, "single", 1)
@@ -90,18 +109,5 @@ func TestPulsar(t *testing.T) {
 			t.Errorf("a second consumer gets %v", err)
 		}
 	})
-	t.Run("KilledInMidRead", func(t *testing.T) {
-		b.Create(t, "long", 1)
-		b.Produce(t, "long", slices.Repeat([]followtest.Message{followtest.Person("a", 1, "")}, stream.BatchMessages+5000)...)
-		kill := sync.OnceFunc(server.Kill)
-		_, err := follow.Apply(t.Context(), b.NewGraph(t, "long").Task(t), follow.Options{OnStatus: func(s follow.Status) {
-			if s.Report.Read > 0 {
-				kill()
-			}
-		}})
-		if err == nil || errors.Is(err, model.ErrRefused) {
-			t.Fatalf("got %v, want a failure that may pass", err)
-		}
-		t.Log(err)
-	})
+	t.Run("KilledInMidRead", func(t *testing.T) { b.KilledInMidRead(t, server.Kill) })
 }

@@ -8,9 +8,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source"
 )
 
 const (
@@ -37,6 +39,9 @@ func (c impatientConn) Read(p []byte) (int, error) {
 	}
 	return c.Conn.Read(p)
 }
+
+// HasTLS reports whether the job gives any TLS setting, and so expects TLS.
+func (a Address) HasTLS() bool { return a.TLS != source.TLS{} }
 
 // TLSConfig returns the client's side of TLS. It always checks the server.
 func (a Address) TLSConfig() (*tls.Config, error) {
@@ -76,11 +81,17 @@ func (a Address) Transport() (*http.Transport, error) {
 	}, nil
 }
 
-// RefuseUntrusted turns a failed check of the server's certificate into a
+var certificateAlert = regexp.MustCompile(`remote error: tls: [a-z ]*certificate`)
+
+// RefuseUntrusted turns a failed check of either side's certificate into a
 // refusal, and returns any other error as it is.
 func RefuseUntrusted(err error) error {
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return model.Refusef("%w; if a private authority signed it, name that in connect.tls.ca", untrusted)
+	}
+	// The alerts that a server sends have no type.
+	if err != nil && certificateAlert.MatchString(err.Error()) {
+		return model.Refusef("%s; the server wants a client certificate that it trusts: check connect.tls.cert", err.Error())
 	}
 	return err
 }

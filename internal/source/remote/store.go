@@ -69,11 +69,9 @@ func Open(opts source.Options, dir string, newStore StoreMaker) (source.Source, 
 		return nil, err
 	}
 	return struct {
-		source.Source
-		source.Sizer
-		source.Finder
+		*files.Set
 		io.Closer
-	}{set, set.(source.Sizer), set.(source.Finder), store}, nil
+	}{set, store}, nil
 }
 
 // List implements files.Store. The pattern is the one that NewStore was given.

@@ -3,6 +3,9 @@ package s3
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,6 +66,14 @@ func TestSeaweedFS(t *testing.T) {
 	t.Run("Profile", func(t *testing.T) {
 		servertest.WriteFile(t, profiles, "[etl]\naws_access_key_id="+keyID+"\naws_secret_access_key="+secret+"\n")
 		t.Setenv("AWS_PROFILE", "etl")
+		s.CheckRead(t, source.Connect{})
+	})
+	t.Run("ContainerRole", func(t *testing.T) {
+		agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprintf(w, `{"AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": "2100-01-01T00:00:00Z"}`, keyID, secret)
+		}))
+		defer agent.Close()
+		t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", agent.URL)
 		s.CheckRead(t, source.Connect{})
 	})
 	t.Run("OSS", func(t *testing.T) {

@@ -10,14 +10,23 @@ import (
 	"net"
 	"path/filepath"
 	"time"
+
+	"github.com/idemgraph/idemgraph/internal/source"
 )
 
-// Certificate names the PEM files of a self-signed certificate for 127.0.0.1.
+// Certificate names the PEM files of a self-signed certificate for 127.0.0.1 and
+// for a client called test.
 type Certificate struct {
 	Cert, Key string
 	// Both has the key and then the certificate.
 	Both string
 }
+
+// Trusting is the TLS of a client that trusts the certificate.
+func (c Certificate) Trusting() source.TLS { return source.TLS{CA: c.Cert} }
+
+// Presenting is the TLS of a client that also shows it as its own.
+func (c Certificate) Presenting() source.TLS { return source.TLS{CA: c.Cert, Cert: c.Cert, Key: c.Key} }
 
 // NewCertificate writes a certificate that is good for a day.
 func NewCertificate(t T) Certificate {

@@ -3,6 +3,7 @@
 package servertest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"net"
@@ -119,6 +120,19 @@ func (s *Server) Run(t T, command ...string) {
 	if output, err := s.command(t, command).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", command[0], err, output)
 	}
+}
+
+// Give copies a file into the server's folder, for its user alone, and returns
+// the copy's name.
+func (s *Server) Give(t T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	Must(t, err)
+	name := filepath.Base(path)
+	cmd := s.command(t, []string{"sh", "-c", `umask 077; cat >"$0"`, name})
+	cmd.Stdin = bytes.NewReader(content)
+	Must(t, cmd.Run())
+	return filepath.Join(s.Dir, name)
 }
 
 func (s *Server) command(t T, command []string) *exec.Cmd {

@@ -1,21 +1,33 @@
 package servertest
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 const ftpScript = `
 import sys
 from pyftpdlib import authorizers, handlers, servers
-_, port, folder, certificate = sys.argv
-handler = handlers.TLS_FTPHandler
+_, scheme, port, folder, certificate = sys.argv
+
+class Implicit(handlers.TLS_FTPHandler):
+    tls_data_required = True
+    def handle(self):
+        self.secure_connection(self.ssl_context)
+    def handle_ssl_established(self):
+        super().handle()
+
+handler = Implicit if scheme == "ftps" else handlers.TLS_FTPHandler
 handler.certfile, handler.auth_failed_timeout = certificate, 0
 handler.authorizer = authorizers.DummyAuthorizer()
 handler.authorizer.add_user("reader", "secret", folder)
@@ -24,10 +36,11 @@ servers.FTPServer(("127.0.0.1", int(port)), handler).serve_forever()
 `
 
 // StartFTP serves a folder to anonymous, and to reader with the password secret.
-func StartFTP(t T, folder string, certificate Certificate) (server *Server, port string) {
+// With the scheme ftps it starts in TLS, and otherwise offers to change to it.
+func StartFTP(t T, scheme, folder string, certificate Certificate) (server *Server, port string) {
 	Installed(t, "/usr/lib/python3/dist-packages/pyftpdlib")
 	port = Port(t)
-	server = &Server{Command: []string{"/usr/bin/python3", "-c", ftpScript, port, folder, certificate.Both}, Ready: Listening(port)}
+	server = &Server{Command: []string{"/usr/bin/python3", "-c", ftpScript, scheme, port, folder, certificate.Both}, Ready: Listening(port)}
 	return server.Start(t), port
 }
 
@@ -38,17 +51,36 @@ func NewSSHKey(t T, kind, passphrase string) string {
 	return path
 }
 
-// StartSFTP lets the holder of userKey read, with folder as the home.
+// sshAccounts stands in for the machine's accounts. It takes the ids of the test's
+// user, which are all that an sshd without root can change to.
+const sshAccounts = `sshd:*:65534:65534::/:/bin/false
+reader:%s:%d:%d::/:/bin/sh
+`
+
+// SSHPassword is new in each process, since it opens all that the test's user can read.
+var SSHPassword = rand.Text()
+
+// StartSFTP serves a folder, as its home, to the user reader, who has userKey or
+// SSHPassword.
 func StartSFTP(t T, folder, userKey string, hostKeys ...string) (server *Server, port string) {
-	sshd, port := Installed(t, "/usr/sbin/sshd"), Port(t)
+	sshd, wrapper, port := Installed(t, "/usr/sbin/sshd"), Installed(t, "/usr/lib/*/libnss_wrapper.so"), Port(t)
 	if os.Getuid() == 0 {
 		Must(t, os.MkdirAll("/run/sshd", 0o755)) // As root it will not start without.
 	}
-	config := WriteFile(t, filepath.Join(t.TempDir(), "sshd_config"), strings.Join([]string{
+	hasher := exec.Command(Installed(t, "/usr/bin/openssl"), "passwd", "-6", "-stdin")
+	hasher.Stdin = strings.NewReader(SSHPassword)
+	hash, err := hasher.Output()
+	Must(t, err)
+	dir := t.TempDir()
+	accounts := WriteFile(t, filepath.Join(dir, "passwd"), fmt.Sprintf(sshAccounts, bytes.TrimSpace(hash), os.Getuid(), os.Getgid()))
+	config := WriteFile(t, filepath.Join(dir, "sshd_config"), strings.Join([]string{
 		"ListenAddress 127.0.0.1:" + port, "HostKey " + strings.Join(hostKeys, "\nHostKey "), "AuthorizedKeysFile " + userKey + ".pub",
-		"PidFile none", "StrictModes no", "PasswordAuthentication no", "Subsystem sftp internal-sftp -R -d " + folder, "",
+		"PidFile none", "StrictModes no", "PermitRootLogin yes", "DisableForwarding yes",
+		"Subsystem sftp internal-sftp", "ForceCommand internal-sftp -R -d " + folder, "",
 	}, "\n"))
-	server = &Server{Command: []string{sshd, "-D", "-e", "-f", config}, Ready: Listening(port)}
+	server = &Server{Ready: Listening(port), Command: []string{
+		"env", "LD_PRELOAD=" + wrapper, "NSS_WRAPPER_PASSWD=" + accounts, "NSS_WRAPPER_GROUP=/etc/group", sshd, "-D", "-e", "-f", config,
+	}}
 	return server.Start(t), port
 }
 
@@ -75,6 +107,11 @@ public class Cluster {
 	public static void main(String[] args) throws Exception {
 		var conf = new org.apache.hadoop.hdfs.HdfsConfiguration();
 		conf.set("dfs.blocksize", "4m");
+		for (int i = 1; i < args.length; i++) {
+			var setting = args[i].split("=", 2);
+			conf.set(setting[0], setting[1]);
+		}
+		org.apache.hadoop.security.UserGroupInformation.setConfiguration(conf);
 		new org.apache.hadoop.hdfs.MiniDFSCluster.Builder(conf, new java.io.File("data"))
 			.nameNodePort(Integer.parseInt(args[0])).build();
 		Thread.sleep(Long.MAX_VALUE);
@@ -82,10 +119,12 @@ public class Cluster {
 }`
 
 // HDFS returns a cluster, to be started once the caller has set Ready. Its
-// superuser is the one that HADOOP_USER_NAME names at that time.
-func HDFS(t T) (server *Server, port string) {
+// superuser is the one that HADOOP_USER_NAME names at that time. Each setting is
+// NAME=VALUE.
+func HDFS(t T, settings ...string) (server *Server, port string) {
 	java, dir, port := Java(t, "hdfs"), t.TempDir(), Port(t)
-	return &Server{Command: append(java, WriteFile(t, filepath.Join(dir, "Cluster.java"), hdfsCluster), port), Dir: dir}, port
+	program := WriteFile(t, filepath.Join(dir, "Cluster.java"), hdfsCluster)
+	return &Server{Command: slices.Concat(java, []string{program, port}, settings), Dir: dir}, port
 }
 
 // GCS is a stand-in for Google's store. It has the bucket exports, and checks no

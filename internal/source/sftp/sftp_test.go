@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -35,7 +36,7 @@ func TestOpenSSH(t *testing.T) {
 
 	fingerprint := ssh.FingerprintSHA256(hostPublic)
 	s := remotetest.Server{
-		New: New, URL: "sftp://" + relay.Host + data + "/", Globs: true,
+		New: New, URL: "sftp://reader@" + relay.Host + data + "/", Globs: true,
 		Connect: source.Connect{KeyFile: userKey, Passphrase: "open sesame", HostKey: fingerprint},
 		Wrong:   source.Connect{KeyFile: strangerKey, Password: "guessed", HostKey: fingerprint},
 		Put:     remotetest.PutIn(data),
@@ -51,18 +52,39 @@ func TestOpenSSH(t *testing.T) {
 			servertest.WriteFile(t, filepath.Join(home, ".ssh", "known_hosts"), knownhosts.Line([]string{relay.Host}, key)+"\n")
 		}
 		s.CheckRefused(t, unpinned, fingerprint+" is not known")
+		trusting := unpinned
+		trusting.AcceptUnknownHost = true
+		s.CheckRead(t, trusting)
 		know(strangerPublic)
+		s.CheckRefused(t, trusting, "not the one in known_hosts")
 		s.CheckRefused(t, unpinned, "not the one in known_hosts")
 		know(secondHostPublic)
 		s.CheckRead(t, unpinned)
 		unpinned.HostKey = ssh.FingerprintSHA256(strangerPublic)
 		s.CheckRefused(t, unpinned, "not that of connect.host_key")
 	})
+	t.Run("Password", func(t *testing.T) {
+		s.CheckRead(t, source.Connect{Password: servertest.SSHPassword, HostKey: fingerprint})
+	})
+	t.Run("Agent", func(t *testing.T) {
+		socket := filepath.Join(t.TempDir(), "agent")
+		t.Setenv("SSH_AUTH_SOCK", socket)
+		agent := &servertest.Server{Dir: t.TempDir(), Command: []string{"ssh-agent", "-D", "-a", socket}, Ready: func(context.Context) error {
+			_, err := os.Stat(socket)
+			return err
+		}}
+		agent.Start(t)
+		s.CheckRefused(t, source.Connect{HostKey: fingerprint}, "did not let reader in")
+		unlocked := agent.Give(t, userKey)
+		agent.Run(t, "ssh-keygen", "-p", "-P", "open sesame", "-N", "", "-f", unlocked)
+		agent.Run(t, "ssh-add", unlocked)
+		s.CheckRead(t, source.Connect{HostKey: fingerprint})
+	})
 	t.Run("DefaultKeyAndHomeFolder", func(t *testing.T) {
 		servertest.Must(t, os.MkdirAll(filepath.Join(home, ".ssh"), 0o700))
 		servertest.Must(t, os.Link(userKey, filepath.Join(home, ".ssh", "id_ed25519")))
 		atHome := s
-		atHome.URL = "sftp://" + relay.Host + "/~/"
+		atHome.URL = "sftp://reader@" + relay.Host + "/~/"
 		atHome.CheckRead(t, source.Connect{Passphrase: "open sesame", HostKey: fingerprint})
 	})
 	t.Run("LockedKey", func(t *testing.T) {

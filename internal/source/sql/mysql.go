@@ -3,17 +3,19 @@ package sql
 import (
 	"cmp"
 	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/idemgraph/idemgraph/internal/model"
-	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/remote"
 )
 
@@ -42,7 +44,7 @@ func mysqlDialect(address remote.Address, parameters string) (dialect, error) {
 	config.ParseTime, config.MultiStatements, config.Logger = false, false, &mysql.NopLogger{}
 	// The connector makes the TLS settings anew, now that the host is known.
 	config.TLS, config.TLSConfig = nil, cmp.Or(config.TLSConfig, "preferred")
-	if address.TLS != (source.TLS{}) {
+	if address.HasTLS() {
 		if config.TLS, err = address.TLSConfig(); err != nil {
 			return dialect{}, err
 		}
@@ -53,52 +55,44 @@ func mysqlDialect(address remote.Address, parameters string) (dialect, error) {
 	}
 
 	return dialect{name: address.String(), quote: "`", placeholder: "?", connect: func(ctx context.Context) (database, error) {
-		m := &mysqlDatabase{pool: sql.OpenDB(connector)}
-		if err := m.open(ctx); err != nil {
-			m.close()
+		conn, err := connector.Connect(ctx)
+		if err != nil {
 			return nil, classifyMySQL(err)
+		}
+		m := mysqlDatabase{conn.(mysqlConn)}
+		for _, setting := range mysqlSettings {
+			if err := m.exec(ctx, setting); err != nil {
+				m.close()
+				return nil, err
+			}
 		}
 		return m, nil
 	}}, nil
 }
 
-type mysqlDatabase struct {
-	pool *sql.DB
-	conn *sql.Conn
+// mysqlConn is the driver's own connection, which spares each cell a conversion.
+type mysqlConn interface {
+	driver.ExecerContext
+	driver.ConnPrepareContext
+	io.Closer
 }
 
-func (m *mysqlDatabase) open(ctx context.Context) (err error) {
-	if m.conn, err = m.pool.Conn(ctx); err != nil {
-		return err
-	}
-	for _, setting := range mysqlSettings {
-		if err := m.exec(ctx, setting); err != nil {
-			return err
-		}
-	}
-	return nil
+type mysqlDatabase struct{ conn mysqlConn }
+
+func (m mysqlDatabase) exec(ctx context.Context, statement string) error {
+	_, err := m.conn.ExecContext(ctx, statement, nil)
+	return classifyMySQL(err)
 }
 
-func (m *mysqlDatabase) exec(ctx context.Context, statement string) error {
-	_, err := m.conn.ExecContext(ctx, statement)
-	return err
-}
-
-func (m *mysqlDatabase) begin(ctx context.Context) error {
+func (m mysqlDatabase) begin(ctx context.Context) error {
 	return m.exec(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 }
 
-func (m *mysqlDatabase) commit(ctx context.Context) error { return m.exec(ctx, "COMMIT") }
+func (m mysqlDatabase) commit(ctx context.Context) error { return m.exec(ctx, "COMMIT") }
 
-// close has nothing to report, since nothing was written.
-func (m *mysqlDatabase) close() {
-	if m.conn != nil {
-		_ = m.conn.Close()
-	}
-	_ = m.pool.Close()
-}
+func (m mysqlDatabase) close() { _ = m.conn.Close() } // Nothing was written.
 
-func (m *mysqlDatabase) transactions(ctx context.Context) ([]string, bool, error) {
+func (m mysqlDatabase) transactions(ctx context.Context) ([]string, bool, error) {
 	time.Sleep(mysqlTransactionCache)
 	open, err := firstColumn(ctx, m, mysqlTransactions)
 	if errors.Is(err, model.ErrRefused) {
@@ -107,50 +101,66 @@ func (m *mysqlDatabase) transactions(ctx context.Context) ([]string, bool, error
 	return open, true, err
 }
 
-func (m *mysqlDatabase) query(ctx context.Context, statement string, argument *cell, head func([]string), row func([]cell) error) error {
-	var arguments []any
+// query prepares every statement, since the text protocol rounds a FLOAT to six digits.
+func (m mysqlDatabase) query(ctx context.Context, statement string, argument *cell, head func([]string), row func([]cell) error) error {
+	var arguments []driver.NamedValue
 	if argument != nil {
-		arguments = append(arguments, string(argument.Text))
+		arguments = append(arguments, driver.NamedValue{Ordinal: 1, Value: string(argument.Text)})
 	}
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	rows, err := m.conn.QueryContext(ctx, statement, arguments...)
+	prepared, err := m.conn.PrepareContext(ctx, statement)
 	if err != nil {
 		return classifyMySQL(err)
 	}
-	if err := scanMySQL(rows, head, row); err != nil {
-		abandon() // Close would otherwise read the rest of the result.
-		_ = rows.Close()
+	defer func() { _ = prepared.Close() }() // A broken connection fails the next call too.
+	if prepared.NumInput() != len(arguments) {
+		return model.Refusef("the query has a ?, and no value for it: write the value there")
+	}
+	result, err := prepared.(driver.StmtQueryContext).QueryContext(ctx, arguments)
+	if err != nil {
 		return classifyMySQL(err)
 	}
-	return classifyMySQL(rows.Close())
+	if err := scanMySQL(result.(driver.RowsColumnTypeDatabaseTypeName), head, row); err != nil {
+		abandon() // Closing the result would read the rest of it.
+		return classifyMySQL(err)
+	}
+	return classifyMySQL(result.Close())
 }
 
-func scanMySQL(rows *sql.Rows, head func([]string), row func([]cell) error) error {
-	columns, err := rows.ColumnTypes()
-	if err != nil {
-		return err
-	}
-	names, kinds := make([]string, len(columns)), make([]kind, len(columns))
-	cells, targets := make([]cell, len(columns)), make([]any, len(columns))
-	for i, column := range columns {
-		names[i], kinds[i], targets[i] = column.Name(), mysqlKind(column.DatabaseTypeName()), (*sql.RawBytes)(&cells[i].Text)
+func scanMySQL(result driver.RowsColumnTypeDatabaseTypeName, head func([]string), row func([]cell) error) error {
+	names := result.Columns()
+	kinds, values, cells := make([]kind, len(names)), make([]driver.Value, len(names)), make([]cell, len(names))
+	for i := range kinds {
+		kinds[i] = mysqlKind(result.ColumnTypeDatabaseTypeName(i))
 	}
 	head(names)
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
+	for {
+		if err := result.Next(values); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		for i := range cells {
-			if cells[i].Kind = kinds[i]; cells[i].Text == nil {
-				cells[i].Kind = null
+		for i, value := range values {
+			switch buffer := cells[i].Text[:0]; value := value.(type) {
+			case nil:
+				cells[i] = cell{null, buffer}
+			case []byte:
+				cells[i] = cell{kinds[i], append(buffer, value...)}
+			case int64:
+				cells[i] = cell{number, strconv.AppendInt(buffer, value, 10)}
+			case float32:
+				cells[i] = cell{number, jsontext.AppendFloat(buffer, float64(value), 32)}
+			case float64:
+				cells[i] = cell{number, jsontext.AppendFloat(buffer, value, 64)}
+			default:
+				return fmt.Errorf("column %s has the unexpected type %T", names[i], value)
 			}
 		}
 		if err := row(cells); err != nil {
 			return err
 		}
 	}
-	return rows.Err()
 }
 
 func mysqlKind(name string) kind {
@@ -183,8 +193,11 @@ func classifyMySQL(err error) error {
 	if failure, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return refuseState(string(failure.SQLState[:]), failure.Message, err)
 	}
-	if errors.Is(err, mysql.ErrInvalidConn) {
+	switch {
+	case errors.Is(err, mysql.ErrInvalidConn), errors.Is(err, driver.ErrBadConn):
 		return errors.New("the connection to the server was lost")
+	case errors.Is(err, mysql.ErrNoTLS):
+		return model.Refusef("%w: turn it on there, or do not ask for it", err)
 	}
 	return err
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/idemgraph/idemgraph/internal/model"
-	"github.com/idemgraph/idemgraph/internal/source"
 	"github.com/idemgraph/idemgraph/internal/source/remote"
 )
 
@@ -47,7 +46,7 @@ func postgresDialect(address remote.Address, parameters string) (dialect, error)
 	if err != nil {
 		return dialect{}, malformed
 	}
-	if address.TLS != (source.TLS{}) && !settings.Has("sslmode") {
+	if address.HasTLS() && !settings.Has("sslmode") {
 		settings.Set("sslmode", "verify-full")
 	}
 	for name, value := range map[string]string{
@@ -162,48 +161,4 @@ func classifyPostgres(err error) error {
 		return refuseState(failure.Code, failure.Message, err)
 	}
 	return err
-}
-
-// refuseState returns a refusal if the SQLSTATE blames the login or the query,
-// and otherwise err.
-func refuseState(state, message string, err error) error {
-	switch state[:min(len(state), 2)] {
-	case "28":
-		return model.Refusef("%s: check the user and the password", message)
-	case "3D":
-		return model.Refusef("%s: check the database's name in the URL", message)
-	case "0A", "21", "22", "23", "25", "3F", "42":
-		return model.Refusef("%s: check the query, and that this user may run it", message)
-	}
-	return err
-}
-
-// arrayParser reads PostgreSQL's arrays. The zero value is ready.
-type arrayParser struct{ types *pgtype.Map }
-
-func (a *arrayParser) parse(raw []byte, element func([]byte) (source.Node, error)) (source.Node, error) {
-	if a.types == nil {
-		a.types = pgtype.NewMap()
-	}
-	var array pgtype.Array[pgtype.Text]
-	if err := a.types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, raw, &array); err != nil {
-		return source.Node{}, err
-	}
-	nodes := make([]source.Node, len(array.Elements))
-	for i, value := range array.Elements {
-		if value.Valid {
-			var err error
-			if nodes[i], err = element([]byte(value.String)); err != nil {
-				return source.Node{}, err
-			}
-		}
-	}
-	for dimension := len(array.Dims) - 1; dimension > 0; dimension-- {
-		var lists []source.Node
-		for items := range slices.Chunk(nodes, int(array.Dims[dimension].Length)) {
-			lists = append(lists, source.Node{Kind: source.List, Items: items})
-		}
-		nodes = lists
-	}
-	return source.Node{Kind: source.List, Items: nodes}, nil
 }

@@ -136,8 +136,7 @@ func (d *decoder) decode(b *block, visit func(*source.Record) error) error {
 		}
 		d.spelt, d.documents = d.spelt[:0], 0
 		for i, s := range cells[:len(nodes)] {
-			var err error
-			if nodes[i], err = d.node(s.kind, b.text[start:s.end]); err != nil && record.Err == nil {
+			if err := d.fill(&nodes[i], s.kind, b.text[start:s.end]); err != nil && record.Err == nil {
 				record.Err = fmt.Errorf("column %s: %w", d.names[i], err)
 			}
 			start = s.end + 1
@@ -152,14 +151,18 @@ func (d *decoder) decode(b *block, visit func(*source.Record) error) error {
 
 var trueText, falseText, inf, negativeInf = []byte("true"), []byte("false"), []byte("Inf"), []byte("-Inf")
 
-func (d *decoder) node(k kind, raw []byte) (source.Node, error) {
-	node, mark := source.Node{Kind: source.String, Text: raw}, len(d.spelt)
+// fill makes node the value of a cell, or Null after an error.
+func (d *decoder) fill(node *source.Node, k kind, raw []byte) (err error) {
+	node.Kind, node.Text, node.Items = source.String, raw, nil
+	mark := len(d.spelt)
 	switch k {
 	case null:
-		return source.Node{}, nil
+		*node = source.Node{}
+		return nil
 	case text:
 		if !utf8.Valid(raw) {
-			return source.Node{}, errNotUTF8
+			*node = source.Node{}
+			return errNotUTF8
 		}
 	case number:
 		node.Kind = source.Number
@@ -170,7 +173,7 @@ func (d *decoder) node(k kind, raw []byte) (source.Node, error) {
 			node.Text = negativeInf
 		}
 	case boolean:
-		node = source.Node{Kind: source.Bool, Text: falseText}
+		node.Kind, node.Text = source.Bool, falseText
 		if string(raw) == "t" {
 			node.Text = trueText
 		}
@@ -190,18 +193,20 @@ func (d *decoder) node(k kind, raw []byte) (source.Node, error) {
 		node.Text = bytes.TrimPrefix(raw, []byte(`\x`))
 	case bits:
 		d.spelt = appendBits(d.spelt, raw)
-		node = source.Node{Kind: source.Number, Text: d.spelt[mark:]}
+		node.Kind, node.Text = source.Number, d.spelt[mark:]
 	case document:
 		if d.documents == len(d.parsers) {
 			d.parsers = append(d.parsers, &json.Parser{Nulls: d.nulls})
 		}
 		d.documents++
-		return d.parsers[d.documents-1].Parse(raw)
+		*node, err = d.parsers[d.documents-1].Parse(raw)
+		return err
 	default:
-		return d.arrays.parse(raw, func(element []byte) (source.Node, error) { return d.node(k&^arrayOf, element) })
+		*node, err = d.arrays.parse(raw, func(element *source.Node, raw []byte) error { return d.fill(element, k&^arrayOf, raw) })
+		return err
 	}
 	if node.Kind != source.Bool && d.nulls.Match(node.Text) {
-		return source.Node{}, nil
+		*node = source.Node{}
 	}
-	return node, nil
+	return nil
 }

@@ -21,11 +21,14 @@ type server struct {
 	// literal spells a text in SQL.
 	literal func(string) string
 	kill    func()
+	// certificate is the server's own, and logs the user test in.
+	certificate servertest.Certificate
 }
 
 func startPostgres(t *testing.T) server {
-	owner, port, stop := servertest.StartPostgres(t)
-	s := server{url: "postgres://reader:secret@127.0.0.1:" + port + "/postgres", literal: quote, kill: stop}
+	certificate := servertest.NewCertificate(t)
+	owner, port, stop := servertest.StartPostgres(t, certificate)
+	s := server{url: "postgres://reader:secret@127.0.0.1:" + port + "/postgres", literal: quote, kill: stop, certificate: certificate}
 	s.session = func(t *testing.T) func(string) {
 		conn, err := pgconn.Connect(t.Context(), owner)
 		servertest.Must(t, err)
@@ -35,19 +38,20 @@ func startPostgres(t *testing.T) server {
 			servertest.Must(t, conn.Exec(t.Context(), statements).Close())
 		}
 	}
-	s.session(t)("CREATE USER reader PASSWORD 'secret' IN ROLE pg_read_all_data")
+	s.session(t)("CREATE USER reader PASSWORD 'secret' IN ROLE pg_read_all_data; CREATE USER test")
 	return s
 }
 
 func startMariaDB(t *testing.T) server {
-	process, port, socket := servertest.StartMariaDB(t)
+	certificate := servertest.NewCertificate(t)
+	process, port, socket := servertest.StartMariaDB(t, certificate)
 	owner, err := sql.Open("mysql", "root@unix("+socket+")/test?multiStatements=true")
 	servertest.Must(t, err)
 	t.Cleanup(func() { _ = owner.Close() })
 	owner.SetMaxIdleConns(0)
 
 	s := server{
-		url: "mysql://reader:secret@127.0.0.1:" + port + "/test", kill: process.Kill,
+		url: "mysql://reader:secret@127.0.0.1:" + port + "/test", kill: process.Kill, certificate: certificate,
 		literal: func(text string) string { return quote(strings.ReplaceAll(text, `\`, `\\`)) },
 	}
 	s.session = func(t *testing.T) func(string) {
@@ -61,7 +65,8 @@ func startMariaDB(t *testing.T) server {
 		}
 	}
 	s.session(t)(`ALTER DATABASE test CHARACTER SET utf8mb4; CREATE USER reader IDENTIFIED BY 'secret', modest IDENTIFIED BY 'secret';
-		GRANT SELECT, PROCESS ON *.* TO reader; GRANT SELECT ON test.* TO modest`)
+		GRANT SELECT, PROCESS ON *.* TO reader; GRANT SELECT ON test.* TO modest;
+		CREATE USER test REQUIRE X509; GRANT SELECT ON test.* TO test`)
 	return s
 }
 

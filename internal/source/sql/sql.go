@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/model"
@@ -57,8 +58,15 @@ func New(opts source.Options, dir string) (*Query, error) {
 	return &Query{dialect: d, text: text, cursor: opts.Cursor, nulls: opts.Nulls}, nil
 }
 
+// driverString matches the ways other than URLs in which drivers take a server and a login.
+var driverString = regexp.MustCompile(`(?i):.*@|\b(host|server|password|pwd) *=`)
+
 func dialectOf(location string, connect source.Connect, dir string) (dialect, error) {
 	scheme := remote.Scheme(location)
+	if scheme == "" && driverString.MatchString(location) {
+		// It is not quoted, since it may hold a password.
+		return dialect{}, model.Refusef("write the database as a URL, such as postgres://USER@HOST/DATABASE or mysql://USER@HOST/DATABASE")
+	}
 	if scheme == "" || scheme == "sqlite" || scheme == "sqlite3" || scheme == "file" {
 		return sqliteDialect(location, dir), nil
 	}
@@ -113,4 +121,18 @@ func (q *Query) read(ctx context.Context, cursor string, rows *chunker) (next st
 		return "", model.Refusef("the query gives no columns: it has to be a SELECT")
 	}
 	return next, rows.finish()
+}
+
+// refuseState returns a refusal if the SQLSTATE blames the login or the query,
+// and otherwise err.
+func refuseState(state, message string, err error) error {
+	switch state[:min(len(state), 2)] {
+	case "28":
+		return model.Refusef("%s: check the user and the password", message)
+	case "3D":
+		return model.Refusef("%s: check the database's name in the URL", message)
+	case "0A", "21", "22", "23", "25", "3F", "42":
+		return model.Refusef("%s: check the query, and that this user may run it", message)
+	}
+	return err
 }

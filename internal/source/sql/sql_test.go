@@ -38,6 +38,7 @@ func TestPostgres(t *testing.T) {
 		reader.expect(t, "1 2")
 		reader.expect(t, "2")
 	})
+	s.testLogins(t, "SELECT ssl::int AS tls FROM pg_stat_ssl WHERE pid = pg_backend_pid()", "sslmode=verify-full", "PGPASSWORD")
 	s.testServer(t)
 }
 
@@ -45,12 +46,11 @@ func TestMariaDB(t *testing.T) {
 	s := startMariaDB(t)
 	s.testCommon(t)
 	t.Run("Types", func(t *testing.T) {
-		s.session(t)(`CREATE TABLE kinds (a BIGINT UNSIGNED, b DECIMAL(4,2), c DOUBLE, d BOOL, e BIT(9), f TEXT, g TEXT, h BLOB, i DATE, j DATETIME(1), k TIMESTAMP);
-			INSERT INTO kinds VALUES (18446744073709551615, 1.5, 0.1, true, 257, '', NULL, x'00ff', '2024-02-29', '2024-02-29 12:00:00.5', '2024-02-29 12:00:00')`)
-		const want = `[18446744073709551615 1.50 0.1 1 257 "" null "00ff" "2024-02-29" "2024-02-29T12:00:00.5" "2024-02-29T03:00:00Z"]`
+		s.session(t)(`CREATE TABLE kinds (a BIGINT UNSIGNED, b DECIMAL(4,2), c DOUBLE, d BOOL, e BIT(9), f TEXT, g TEXT, h BLOB, i DATE, j DATETIME(1), k TIMESTAMP, l FLOAT, m TIME);
+			INSERT INTO kinds VALUES (18446744073709551615, 1.5, 0.1, true, 257, '', NULL, x'00ff', '2024-02-29', '2024-02-29 12:00:00.5', '2024-02-29 12:00:00', 1234567, '-100:00:01')`)
+		const want = `[18446744073709551615 1.50 0.1 1 257 "" null "00ff" "2024-02-29" "2024-02-29T12:00:00.5" "2024-02-29T03:00:00Z" 1234567 "-100:00:01"]`
 		s.checkRow(t, "SELECT * FROM kinds", want)
 
-		// A statement with an argument gets its rows in another protocol.
 		reader := s.follower(t, "kinds", "k")
 		reader.read(t)
 		if got := sourcetest.Spell(reader.read(t)[0].Value); got != want {
@@ -65,6 +65,7 @@ func TestMariaDB(t *testing.T) {
 		reader.expect(t, "1 2")
 		reader.expect(t, "1 2")
 	})
+	s.testLogins(t, "SELECT variable_value <> '' AS tls FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'", "tls=true", "MYSQL_PWD")
 	s.testServer(t)
 }
 
@@ -147,6 +148,30 @@ func (s server) testCommon(t *testing.T) {
 	})
 }
 
+// testLogins takes a query that gives 1 under TLS, the URL's parameter that has the
+// server checked, and the variable that holds a password.
+func (s server) testLogins(t *testing.T, query, strict, variable string) {
+	open := func(opts source.Options) (source.Source, error) {
+		opts.Query = query
+		return New(opts, "")
+	}
+	const encrypted = "1 {tls:1}"
+	trust, certified := s.certificate.Trusting(), strings.Replace(s.url, "reader:secret", "test", 1)
+	sourcetest.CheckLogins(t, open, encrypted, []sourcetest.Login{
+		{Name: "TLSIfOffered", URL: s.url},
+		{Name: "Authority", URL: s.url, Connect: source.Connect{TLS: trust}},
+		{Name: "Certificate", URL: certified, Connect: source.Connect{TLS: s.certificate.Presenting()}},
+		{Name: "WrongPassword", URL: s.url, Connect: source.Connect{Password: "guessed"}, Refusal: "check the user and the password"},
+		{Name: "NoCertificate", URL: certified, Connect: source.Connect{TLS: trust}, Refusal: "check the user"},
+		{Name: "UnknownAuthority", URL: s.url + "?" + strict, Refusal: "connect.tls.ca"},
+		{Name: "OtherAuthority", URL: s.url, Connect: source.Connect{TLS: servertest.NewCertificate(t).Trusting()}, Refusal: "connect.tls.ca"},
+	}...)
+	t.Run("Environment", func(t *testing.T) {
+		t.Setenv(variable, "secret")
+		sourcetest.CheckLogins(t, open, encrypted, sourcetest.Login{Name: variable, URL: strings.Replace(s.url, ":secret", "", 1)})
+	})
+}
+
 // testServer kills the server.
 func (s server) testServer(t *testing.T) {
 	t.Run("LateCommit", func(t *testing.T) {
@@ -161,11 +186,6 @@ func (s server) testServer(t *testing.T) {
 		slow("COMMIT")
 		reader.expect(t, "1 3 4")
 		reader.expect(t, "4")
-	})
-	t.Run("WrongPassword", func(t *testing.T) {
-		wrong := s
-		wrong.url = strings.Replace(s.url, "secret", "secret-guessed", 1)
-		wrong.checkRefused(t, "SELECT 1", "", "check the user and the password")
 	})
 	t.Run("KilledInMidRead", func(t *testing.T) {
 		kill := sync.OnceFunc(s.kill)

@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -28,7 +29,8 @@ func TestFileServer(t *testing.T) {
 	dir, certificate := t.TempDir(), servertest.NewCertificate(t)
 	var downloads atomic.Int32
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user+":"+password != "reader:secret" && r.Header.Get("Authorization") != "Bearer pass" {
+		if user, password, _ := r.BasicAuth(); user+":"+password != "reader:secret" && r.Header.Get("Authorization") != "Bearer pass" &&
+			len(r.TLS.VerifiedChains) == 0 {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -46,10 +48,12 @@ func TestFileServer(t *testing.T) {
 	pair, err := tls.LoadX509KeyPair(certificate.Cert, certificate.Key)
 	servertest.Must(t, err)
 	server.TLS, server.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{pair}}, log.New(io.Discard, "", 0)
+	server.TLS.ClientAuth, server.TLS.ClientCAs = tls.VerifyClientCertIfGiven, x509.NewCertPool()
+	server.TLS.ClientCAs.AddCert(pair.Leaf)
 	server.StartTLS()
 	t.Cleanup(server.Close)
 
-	trust := source.TLS{CA: certificate.Cert}
+	trust := certificate.Trusting()
 	s := remotetest.Server{
 		New: New, URL: server.URL + "/", Tags: true,
 		Connect: source.Connect{User: "reader", Password: "secret", TLS: trust},
@@ -62,6 +66,7 @@ func TestFileServer(t *testing.T) {
 		},
 	}
 	t.Run("Token", func(t *testing.T) { s.CheckRead(t, source.Connect{Token: "pass", TLS: trust}) })
+	t.Run("Certificate", func(t *testing.T) { s.CheckRead(t, source.Connect{TLS: certificate.Presenting()}) })
 	t.Run("UnknownAuthority", func(t *testing.T) { s.CheckRefused(t, source.Connect{Token: "pass"}, "connect.tls.ca") })
 	t.Run("DigestDownloadsNothing", func(t *testing.T) {
 		s.Put(t, "same.csv", []byte("id\n"))

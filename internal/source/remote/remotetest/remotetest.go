@@ -139,9 +139,11 @@ func (s Server) list(t *testing.T, pattern string) (*remote.Store, []files.Objec
 func (s Server) names(t *testing.T, pattern string) []string {
 	t.Helper()
 	_, objects := s.list(t, pattern)
+	folder, err := remote.Parse(s.URL, s.Connect, "")
+	servertest.Must(t, err)
 	var names []string
 	for _, object := range objects {
-		names = append(names, strings.TrimPrefix(object.Name, s.URL))
+		names = append(names, strings.TrimPrefix(object.Name, folder.String()))
 	}
 	slices.Sort(names)
 	return names
