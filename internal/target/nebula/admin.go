@@ -49,7 +49,12 @@ func (t *Target) Count(ctx context.Context, labels []*model.Label) (map[string]i
 	if err := t.RunJob(ctx, "STATS"); err != nil {
 		return nil, err
 	}
-	rows, err := t.Query(ctx, "SHOW STATS")
+	// metad calls the job finished before it has saved the figures.
+	var rows [][]model.Value
+	err = await(ctx, func() (err error) {
+		rows, err = t.Query(ctx, "SHOW STATS")
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -65,65 +70,4 @@ func (t *Target) Count(ctx context.Context, labels []*model.Label) (map[string]i
 		counts[label.Name] = rows[i][count].Int
 	}
 	return counts, nil
-}
-
-// The columns that SHOW JOBS and SHOW JOB share.
-const jobCommand, jobStatus = 1, 2
-
-// RunJob runs SUBMIT JOB with a command such as STATS or INGEST, to its end. It
-// first waits out any such job in flight: submitting would only join that one,
-// which may have started before the last write.
-func (t *Target) RunJob(ctx context.Context, command string) error {
-	if err := t.AwaitJobs(ctx, command); err != nil {
-		return err
-	}
-	return t.submit(ctx, "SUBMIT JOB "+command)
-}
-
-// submit runs a statement that starts a job, and waits for the job's end.
-func (t *Target) submit(ctx context.Context, statement string) error {
-	submitted, err := t.queryRow(ctx, statement)
-	if err != nil {
-		return err
-	}
-	show := fmt.Sprintf("SHOW JOB %d", submitted[0].Int)
-	return Poll(ctx, func() (bool, error) {
-		job, err := t.queryRow(ctx, show)
-		switch {
-		case err != nil:
-			return true, err
-		case inFlight(job):
-			return false, nil
-		case string(job[jobStatus].Text) != "FINISHED":
-			return true, fmt.Errorf("%s ended as %s; %s says why", statement, job[jobStatus].Text, show)
-		}
-		return true, nil
-	})
-}
-
-// AwaitJobs returns once no job with that command is queued or running.
-func (t *Target) AwaitJobs(ctx context.Context, command string) error {
-	return Poll(ctx, func() (bool, error) {
-		jobs, err := t.Query(ctx, "SHOW JOBS")
-		return !slices.ContainsFunc(jobs, func(job []model.Value) bool {
-			return string(job[jobCommand].Text) == command && inFlight(job)
-		}), err
-	})
-}
-
-func inFlight(job []model.Value) bool {
-	status := string(job[jobStatus].Text)
-	return status == "QUEUE" || status == "RUNNING"
-}
-
-// queryRow returns the first row of a result that must have one.
-func (t *Target) queryRow(ctx context.Context, statement string) ([]model.Value, error) {
-	rows, err := t.Query(ctx, statement)
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s gave no answer", statement)
-	}
-	return rows[0], nil
 }

@@ -62,7 +62,7 @@ var (
 		"Storage Error: More than one request", "Storage Error: Atomic operation failed",
 		"Used memory hits the high watermark", "GraphMemoryExceeded", "StorageMemoryExceeded",
 		"LeaderChanged", "Not ready!", "Meta Service not ready", "Execution had been killed",
-		"SemanticError: the number of statements exceeds", "PartNotFound", "Leader not found",
+		"SemanticError: the number of statements exceeds", "PartNotFound", "Leader not found", "Job is not finished",
 		// A schema change that has not reached every daemon yet.
 		"SemanticError: No schema found", "SemanticError: no schema found", "SemanticError: Unknown column",
 		"Storage Error: Tag not found", "Storage Error: Edge not found", "Storage Error: Tag prop not found",

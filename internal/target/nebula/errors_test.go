@@ -24,6 +24,7 @@ func TestClassify(t *testing.T) {
 		{server(-1009, "SemanticError: Space was not chosen."), target.Transient, target.Transient},
 		{server(-1009, "SemanticError: No schema found for `t'"), target.Transient, target.Transient},
 		{server(-1002, "Get sessionId[1] failed: Session not existed!"), target.Transient, target.Transient},
+		{server(-1005, "Job is not finished!"), target.Transient, target.Transient},
 		{server(-1011, ""), target.Transient, target.Transient},
 		{server(-1005, "Storage Error: Out of range value."), target.BadRow, target.BadRow},
 		{server(-1004, "SyntaxError: Query is too large (5 > 4)."), target.BadRow, target.BadRow},
