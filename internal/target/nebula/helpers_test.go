@@ -77,6 +77,16 @@ func newFixture(t *testing.T, cluster *nebulatest.Cluster) fixture {
 	return f
 }
 
+// define changes the schema as its owner would, and returns it once it can be used.
+func (f fixture) define(statements string) *model.Schema {
+	f.Helper()
+	f.space.Query(statements)
+	schema, err := f.tgt.Describe(f.Context())
+	must(f.T, err)
+	must(f.T, f.tgt.Prepare(f.Context(), textIDs, schema.Labels))
+	return schema
+}
+
 func (f fixture) try(label *model.Label, mode target.Mode, changes ...target.Change) error {
 	return f.tgt.Write(f.Context(), &target.Batch{Label: label, Mode: mode, Changes: changes})
 }

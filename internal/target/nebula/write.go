@@ -128,49 +128,6 @@ func (w writer) appendRow(b []byte, change *target.Change, omitted string) ([]by
 	return append(b, ')'), nil
 }
 
-// create writes the keys that are absent. In a space with any edge index, IF NOT
-// EXISTS keeps an edge's outgoing side but overwrites the incoming one. So an
-// edge that exists is sent with the values that it has, which also completes one
-// that an earlier try left half written.
-func (w writer) create(ctx context.Context, changes []target.Change) error {
-	const option = "IF NOT EXISTS "
-	if !w.label.Edge {
-		return w.insert(ctx, option, changes)
-	}
-	whole := w
-	var err error
-	if whole.label, err = w.describeColumns(ctx, w.label.Name, true); err != nil {
-		return err
-	}
-	keys := make([]model.Key, len(changes))
-	for i := range changes {
-		keys[i] = changes[i].Key
-	}
-	stored := map[string]model.Row{}
-	var encoded []byte
-	err = w.Get(ctx, whole.label, keys, func(key model.Key, row model.Row) error {
-		encoded = model.AppendKey(encoded[:0], key)
-		stored[string(encoded)] = slices.Clone(row)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	var absent, present []target.Change
-	for _, change := range changes {
-		encoded = model.AppendKey(encoded[:0], change.Key)
-		if row, ok := stored[string(encoded)]; ok {
-			present = append(present, target.Change{Key: change.Key, Row: row})
-		} else {
-			absent = append(absent, change)
-		}
-	}
-	if err := w.insert(ctx, option, absent); err != nil {
-		return err
-	}
-	return whole.insert(ctx, option, present)
-}
-
 func (w writer) delete(ctx context.Context, changes []target.Change) error {
 	// DELETE VERTEX would take the other tags along.
 	head := "DELETE TAG " + QuoteName(w.label.Name) + " FROM "

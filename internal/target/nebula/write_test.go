@@ -32,11 +32,7 @@ func TestColumnsWithRules(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, nebulatest.Shared(t))
 	const columns = `(a int DEFAULT 7, b fixed_string(2) DEFAULT "", c int8 NOT NULL)`
-	f.space.Query("CREATE TAG ruled" + columns + "; CREATE EDGE ruling" + columns)
-	schema, err := f.tgt.Describe(t.Context())
-	must(t, err)
-	must(t, f.tgt.Prepare(t.Context(), textIDs, schema.Labels))
-
+	schema := f.define("CREATE TAG ruled" + columns + "; CREATE EDGE ruling" + columns)
 	for prefix, label := range map[string]*model.Label{"": schema.Label("ruled"), "p>": schema.Label("ruling")} {
 		f.write(thing, target.Put, change("p"))
 		f.write(label, target.Put, change(prefix+"p", unset, text("x"), num(1)), change(prefix+"q", null, unset, num(2)),
@@ -67,4 +63,19 @@ func TestPatchComparesDoublesExactly(t *testing.T) {
 	f.write(label, target.Put, stored)
 	f.write(label, target.Patch, patch)
 	f.holds(label, stored)
+}
+
+func TestAnExpiredRowIsAbsent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	const columns = `(colour string, born int) ttl_duration=100, ttl_col="born"`
+	schema := f.define("CREATE TAG brief" + columns + "; CREATE EDGE passing" + columns)
+	f.write(thing, target.Put, change("a"))
+	expired, lasting := num(1), num(1<<40)
+	for prefix, label := range map[string]*model.Label{"": schema.Label("brief"), "a>": schema.Label("passing")} {
+		f.write(label, target.Put, change(prefix+"a", text("old"), lasting), change(prefix+"b", text("old"), expired), change(prefix+"c", text("old"), expired))
+		f.write(label, target.Create, change(prefix+"a", text("new"), lasting), change(prefix+"b", text("new"), lasting))
+		f.write(label, target.Patch, change(prefix+"c", unset, lasting))
+		f.holds(label, change(prefix+"a", text("old"), lasting), change(prefix+"b", text("new"), lasting), change(prefix+"c", null, lasting))
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/target/nebula"
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage/wire"
 )
 
@@ -14,7 +15,7 @@ import (
 const deleteRows = 512
 
 // Write implements target.Target. A Patch needs graphd's expressions, and
-// storaged alone would let the halves of a created edge disagree.
+// storaged alone would get some kinds of Create wrong.
 func (t *Target) Write(ctx context.Context, b *target.Batch) error {
 	if len(b.Changes) == 0 {
 		return nil
@@ -23,7 +24,7 @@ func (t *Target) Write(ctx context.Context, b *target.Batch) error {
 	switch {
 	case err != nil:
 		return err
-	case b.Mode == target.Patch, b.Mode == target.Create && table.Edge:
+	case b.Mode == target.Patch, b.Mode == target.Create && nebula.CreateNeedsRead(b.Label):
 		return t.Target.Write(ctx, b)
 	case b.Mode == target.Delete:
 		return t.delete(ctx, table, b.Changes)
