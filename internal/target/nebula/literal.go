@@ -3,6 +3,7 @@ package nebula
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,20 @@ func QuoteName(name string) string { return string(appendQuoted(nil, []byte(name
 func checkName(what, name string) error {
 	if name == "" || len(name) > maxNameBytes || strings.ContainsAny(name, ".\x00") {
 		return model.Refusef("NebulaGraph cannot have a %s named %q: a name has 1 to %d bytes and no dot; rename it", what, name, maxNameBytes)
+	}
+	return nil
+}
+
+// keyParts are the names by which storaged is asked for the parts of a key.
+var keyParts = []string{"_vid", "_tag", "_src", "_type", "_rank", "_dst"}
+
+// CheckColumns refuses a label that must never be read: storaged takes a column
+// with such a name for a part of the key, and aborts if the key has no such part.
+func CheckColumns(label *model.Label) error {
+	for _, column := range label.Columns {
+		if slices.Contains(keyParts, column.Name) {
+			return model.Refusef("NebulaGraph cannot read %s.%s, as it keeps that name for keys; drop the column, or use another name", label.Name, column.Name)
+		}
 	}
 	return nil
 }

@@ -38,6 +38,9 @@ func checkNames(labels []*model.Label) error {
 		if err := checkName("label", label.Name); err != nil {
 			return err
 		}
+		if err := CheckColumns(label); err != nil {
+			return err
+		}
 		for _, column := range label.Columns {
 			if err := checkName("prop of "+label.Name, column.Name); err != nil {
 				return err

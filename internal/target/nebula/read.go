@@ -12,7 +12,7 @@ import (
 
 // Get implements target.Target.
 func (t *Target) Get(ctx context.Context, label *model.Label, keys []model.Key, visit target.Visit) error {
-	space, err := t.Space(ctx)
+	space, err := t.spaceFor(ctx, label)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (t *Target) Get(ctx context.Context, label *model.Label, keys []model.Key, 
 
 // Edges implements target.Target.
 func (t *Target) Edges(ctx context.Context, label *model.Label, ids []model.ID, side target.Side, visit target.Visit) error {
-	space, err := t.Space(ctx)
+	space, err := t.spaceFor(ctx, label)
 	if err != nil {
 		return err
 	}
@@ -40,6 +40,14 @@ func (t *Target) Edges(ctx context.Context, label *model.Label, ids []model.ID, 
 	return t.runList(ctx, l, len(ids), func(b []byte, i int) ([]byte, error) {
 		return appendID(b, space.Space, ids[i]), nil
 	})
+}
+
+// spaceFor is Space, but first makes sure that it is safe to use the label.
+func (t *Target) spaceFor(ctx context.Context, label *model.Label) (*Space, error) {
+	if err := CheckColumns(label); err != nil {
+		return nil, err
+	}
+	return t.Space(ctx)
 }
 
 // without leaves out the keys that cannot exist, since one of them would fail

@@ -76,7 +76,7 @@ type listing struct {
 }
 
 func (t *Target) list(ctx context.Context, label *model.Label, visit target.Visit) (*listing, error) {
-	space, err := t.Space(ctx)
+	space, err := t.spaceFor(ctx, label)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,19 @@ func TestListingIsCutIntoSlicesAndBounded(t *testing.T) {
 	}
 }
 
+func TestAColumnNamedLikeAKeyIsNeverRead(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	label := &model.Label{Name: "odd", Columns: []model.Column{{Name: "_src"}}}
+	_, scanErr := f.scan(label)
+	for _, err := range []error{
+		scanErr, f.tgt.Get(t.Context(), label, []model.Key{change("a").Key}, nil),
+		f.try(label, target.Patch, change("a", text("b"))), f.tgt.Prepare(t.Context(), textIDs, []*model.Label{label}),
+	} {
+		wantRefusal(t, err, "odd._src")
+	}
+}
+
 func TestEdgesBetweenNoVerticesAreFound(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, nebulatest.Shared(t))

@@ -22,7 +22,7 @@ const (
 // Write implements target.Target. It cuts a batch into several requests where
 // graphd's limits call for that.
 func (t *Target) Write(ctx context.Context, b *target.Batch) error {
-	space, err := t.Space(ctx)
+	space, err := t.spaceFor(ctx, b.Label)
 	if err != nil {
 		return err
 	}

@@ -132,6 +132,9 @@ func (t *Target) load(ctx context.Context) (*Space, error) {
 
 // table returns the table that a label stands for.
 func (t *Target) table(ctx context.Context, label *model.Label) (*Table, error) {
+	if err := nebula.CheckColumns(label); err != nil {
+		return nil, err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.space == nil || !t.space.Table(label.Name).extends(label) {
