@@ -50,11 +50,7 @@ func (t *Target) Count(ctx context.Context, labels []*model.Label) (map[string]i
 		return nil, err
 	}
 	// metad calls the job finished before it has saved the figures.
-	var rows [][]model.Value
-	err = await(ctx, func() (err error) {
-		rows, err = t.Query(ctx, "SHOW STATS")
-		return err
-	})
+	rows, err := t.awaitQuery(ctx, "SHOW STATS")
 	if err != nil {
 		return nil, err
 	}

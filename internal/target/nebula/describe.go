@@ -73,15 +73,10 @@ func (t *Target) Describe(ctx context.Context) (*model.Schema, error) {
 		return schema, t.countStorageHosts(ctx)
 	}
 	schema.Exists, schema.Space = true, space.Space
-	// A space that was created just now takes a heartbeat to reach graphd.
-	err = await(ctx, func() (err error) {
-		schema.Labels, err = t.listLabels(ctx)
-		return err
-	})
-	if err == nil {
-		err = t.awaitCaches(ctx, space, schema.Labels)
+	if schema.Labels, err = t.listLabels(ctx); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := t.awaitCaches(ctx, space, schema.Labels); err != nil {
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -104,7 +99,8 @@ func (t *Target) Describe(ctx context.Context) (*model.Schema, error) {
 func (t *Target) listLabels(ctx context.Context) ([]*model.Label, error) {
 	var labels []*model.Label
 	for _, edge := range []bool{false, true} {
-		rows, err := t.Query(ctx, "SHOW "+keyword(edge)+"S")
+		// A space that was created just now takes a heartbeat to reach graphd.
+		rows, err := t.awaitQuery(ctx, "SHOW "+keyword(edge)+"S")
 		if err != nil {
 			return nil, err
 		}

@@ -106,16 +106,3 @@ func Partition(space model.Space, id model.ID) int {
 	}
 	return int(n % uint64(space.Partitions))
 }
-
-// Script implements target.Scripter.
-func (t *Target) Script(ctx context.Context, use func(run func(statement string) error) error) error {
-	// A script may choose any space, so its session is not shared.
-	s, err := t.pool.login(ctx, anyHost)
-	if err != nil {
-		return err
-	}
-	defer t.pool.retire(s)
-	return use(func(statement string) error {
-		return s.execute(ctx, &request{text: []byte(statement), writes: true})
-	})
-}

@@ -26,8 +26,21 @@ func (t *Target) queryCluster(ctx context.Context, statement string) ([][]model.
 		return nil, err
 	}
 	defer t.pool.release(s)
+	return s.query(ctx, statement)
+}
+
+// awaitQuery is Query, repeated for as long as time may cure its failure.
+func (t *Target) awaitQuery(ctx context.Context, statement string) (rows [][]model.Value, err error) {
+	err = await(ctx, func() error {
+		rows, err = t.Query(ctx, statement)
+		return err
+	})
+	return rows, err
+}
+
+func (s *session) query(ctx context.Context, statement string) ([][]model.Value, error) {
 	r, rows := collect(statement)
-	err = s.execute(ctx, r)
+	err := s.execute(ctx, r)
 	return *rows, err
 }
 

@@ -179,16 +179,3 @@ func TestCancellingEndsARunningRequest(t *testing.T) {
 	f.write(thing, target.Put, change("after"))
 	f.holds(thing, change("after"))
 }
-
-func TestScriptKeepsItsSessionToItself(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, nebulatest.Shared(t))
-	const insert = `INSERT VERTEX thing(n) VALUES "a":(1)`
-	must(t, f.tgt.Script(t.Context(), func(run func(string) error) error {
-		if err := run(insert); !says(err, spaceLost) {
-			t.Errorf("with no space chosen got %v", err)
-		}
-		return errors.Join(run("USE "+f.space.Name), run(insert))
-	}))
-	f.holds(thing, change("a", null, num(1)))
-}
