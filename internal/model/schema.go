@@ -11,6 +11,22 @@ type Column struct {
 	Type       Type
 	NotNull    bool
 	HasDefault bool
+	// Default is the bytes of a Row that holds the default, if that is known to be
+	// a constant.
+	Default string
+}
+
+// Omitted returns what a new row that leaves the column out holds there, or Unset
+// if only the target can tell.
+func (c *Column) Omitted() Value {
+	switch {
+	case !c.HasDefault:
+		return NullValue()
+	case c.Default == "":
+		return Value{}
+	default:
+		return Row(c.Default).At(0)
+	}
 }
 
 // Label is a tag or an edge type, with all its columns in the target's order.

@@ -109,7 +109,7 @@ func (l *label) combine(parts []part) model.Row {
 }
 
 // agrees reports whether writing row would leave stored as it is. With replace,
-// the columns that row leaves unset must be null or have a default.
+// the columns that row leaves unset must hold what it would reset them to.
 func (l *label) agrees(row, stored model.Row, replace bool) bool {
 	if bytes.Equal(row, stored) {
 		return true
@@ -118,7 +118,10 @@ func (l *label) agrees(row, stored model.Row, replace bool) bool {
 		var want, have model.Value
 		want, row = row.Next()
 		have, stored = stored.Next()
-		if want.Form != model.Unset && !want.Equal(have) || want.Form == model.Unset && replace && have.Given() && !l.Columns[i].HasDefault {
+		if want.Form == model.Unset && replace && have.Form != model.Unset {
+			want = l.Columns[i].Omitted()
+		}
+		if want.Form != model.Unset && !want.Equal(have) {
 			return false
 		}
 	}

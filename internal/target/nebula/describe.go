@@ -1,6 +1,7 @@
 package nebula
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/value"
 )
 
 // labelsPerSession is how many labels are worth another log-in to describe.
@@ -134,9 +136,22 @@ func (t *Target) describeColumns(ctx context.Context, name string, edge bool) (*
 		label.Columns = append(label.Columns, model.Column{
 			Name: string(row[field].Text), Type: columnType,
 			NotNull: string(row[nullable].Text) == "NO", HasDefault: row[defaultValue].Given(),
+			Default: constantDefault(columnType, row[defaultValue]),
 		})
 	}
 	return label, nil
+}
+
+// constantDefault encodes a default as rows hold it, unless it may be no constant.
+// DESCRIBE gives any other as its text, which calls a function.
+func constantDefault(t model.Type, v model.Value) string {
+	switch {
+	case !v.Given(), v.Form == model.Bytes && (!value.IsText(t.Kind) || bytes.ContainsRune(v.Text, '(')):
+		return ""
+	case t.Kind == model.Float:
+		v = model.FloatValue(float64(float32(v.Float())))
+	}
+	return string(model.Row{}.Append(v))
 }
 
 // ttlClause finds the TTL in SHOW CREATE, which alone reveals it.

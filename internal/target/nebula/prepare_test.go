@@ -88,7 +88,7 @@ func TestDescribe(t *testing.T) {
 	}
 	want := &model.Schema{Exists: true, Zone: got.Zone, Space: model.Space{IntIDs: true, Partitions: 2, Replicas: 1}, Labels: []*model.Label{{
 		Name: "e", Edge: true, TTL: 100 * time.Second, TTLColumn: 1, Columns: []model.Column{
-			{Name: "a", NotNull: true, HasDefault: true},
+			{Name: "a", NotNull: true, HasDefault: true, Default: string(model.Row{}.Append(text("")))},
 			{Name: "b", Type: model.Type{Kind: model.Timestamp}},
 			{Name: "c", Type: model.Type{Kind: model.Int64}},
 		},

@@ -79,3 +79,23 @@ func TestAnExpiredRowIsAbsent(t *testing.T) {
 		f.holds(label, change(prefix+"a", text("old"), lasting), change(prefix+"b", text("new"), lasting), change(prefix+"c", null, lasting))
 	}
 }
+
+func TestDescribedDefaultsAreWhatRowsGet(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	label := f.define(`CREATE TAG preset(a int8 DEFAULT -1-1, b bool DEFAULT true, c float DEFAULT 0.1, d double DEFAULT 0.1,
+		e string DEFAULT "x\"y", f fixed_string(2) DEFAULT "abc", g date DEFAULT date("2024-02-29"), h time DEFAULT time("01:02:03"),
+		i datetime DEFAULT datetime("2024-02-29T01:02:03"), j timestamp DEFAULT 5, k duration DEFAULT duration({days: 1}), l int,
+		clock timestamp DEFAULT now(), chance string DEFAULT toString(rand32()))`).Label("preset")
+	constant := &model.Label{Name: label.Name, Columns: label.Columns[:label.Column("clock")]}
+	var want []model.Value
+	for i, column := range label.Columns {
+		if i < len(constant.Columns) {
+			want = append(want, column.Omitted())
+		} else if v := column.Omitted(); v.Form != model.Unset {
+			t.Errorf("%s is said to default to %+v", column.Name, v)
+		}
+	}
+	f.write(label, target.Put, change("a", make([]model.Value, len(label.Columns))...))
+	f.holds(constant, change("a", want...))
+}

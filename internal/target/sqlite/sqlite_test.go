@@ -140,7 +140,8 @@ func TestTablesThatUsersMade(t *testing.T) {
 			code STRING, score REAL DEFAULT 1.5, loud TEXT AS (upper(name)))`)
 	l := f.label("t")
 	want := []model.Column{
-		{Name: "name", NotNull: true}, {Name: "code"}, {Name: "score", Type: model.Type{Kind: model.Double}, HasDefault: true},
+		{Name: "name", NotNull: true}, {Name: "code"},
+		{Name: "score", Type: model.Type{Kind: model.Double}, HasDefault: true, Default: string(model.Row{}.Append(model.FloatValue(1.5)))},
 	}
 	if !slices.Equal(l.Columns, want) || f.label("notes") != nil || f.label("v") != nil {
 		t.Fatalf("columns are %+v, want %+v and no other label", l.Columns, want)
@@ -158,6 +159,19 @@ func TestTablesThatUsersMade(t *testing.T) {
 	}
 	f.reads(l, `a "Ada" "007" 1.5`, `b "Bo" "" -0`)
 	f.shows(`SELECT id, loud, user_version FROM t, pragma_user_version ORDER BY id`, "1|ADA|7", "2|BO|7")
+}
+
+func TestDescribedDefaults(t *testing.T) {
+	f := newFile(t, `CREATE TABLE t (_vid TEXT PRIMARY KEY, a TEXT DEFAULT 'it''s', b INT DEFAULT -7, c BOOL DEFAULT TRUE, d INT DEFAULT NULL,
+		e TEXT DEFAULT CURRENT_TIMESTAMP, f INT DEFAULT (random()), g TEXT DEFAULT ('a' || 'b'), h STRING DEFAULT '007')`)
+	var got []model.Value
+	for _, column := range f.label("t").Columns {
+		got = append(got, column.Omitted())
+	}
+	want := []model.Value{text("it's"), model.IntValue(-7), model.BoolValue(true), model.NullValue(), {}, {}, {}, {}}
+	if !slices.EqualFunc(got, want, model.Value.Equal) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
 }
 
 func TestValuesThatUsersEdited(t *testing.T) {

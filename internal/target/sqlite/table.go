@@ -26,7 +26,7 @@ type table struct {
 // findTable returns the table of that name in any case, or nil if there is none
 // or it has no key columns.
 func findTable(s *session, name string) (*table, error) {
-	stmt, err := s.prepare(`SELECT t.name, c.name, c.type, c."notnull", c.dflt_value IS NOT NULL, c.pk
+	stmt, err := s.prepare(`SELECT t.name, c.name, c.type, c."notnull", iif(c.dflt_value LIKE 'null', NULL, c.dflt_value), c.pk
 		FROM sqlite_schema t, pragma_table_info(t.name, 'main') c
 		WHERE t.type = 'table' AND t.rootpage > 0 AND t.name = ? COLLATE NOCASE ORDER BY c.cid`)
 	if err != nil {
@@ -45,7 +45,10 @@ func findTable(s *session, name string) (*table, error) {
 	declared := map[string]string{}
 	err = step(stmt, func(row *sqlite3.Stmt) error {
 		c := storedColumn{declared: row.ColumnText(2), primary: row.ColumnBool(5)}
-		c.Column = model.Column{Name: row.ColumnText(1), Type: typeOf(c.declared), NotNull: row.ColumnBool(3), HasDefault: row.ColumnBool(4)}
+		c.Column = model.Column{Name: row.ColumnText(1), Type: typeOf(c.declared), NotNull: row.ColumnBool(3)}
+		if c.HasDefault = row.ColumnType(4) != sqlite3.NULL; c.HasDefault {
+			c.Default = constantDefault(c.declared, row.ColumnText(4))
+		}
 		t.Name, columns = row.ColumnText(0), append(columns, c)
 		declared[strings.ToLower(c.Name)] = c.declared
 		return nil

@@ -2,10 +2,12 @@ package sqlite
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/value"
 )
 
 // declaredTypes spells each kind so that it can be read back, and so that SQLite
@@ -67,6 +69,24 @@ func typeOf(declared string) model.Type {
 func coerces(declared string) bool {
 	declared = strings.ToUpper(declared)
 	return containsAny(declared, "INT") || declared != "" && !containsAny(declared, "CHAR", "CLOB", "TEXT", "BLOB")
+}
+
+// textLiteral matches a string in SQL.
+var textLiteral = regexp.MustCompile(`^'((?:[^']|'')*)'$`)
+
+// constantDefault encodes a column's default as reads give it, if that is a
+// literal that the column stores as it is.
+func constantDefault(declared, sql string) string {
+	kind, literal := typeOf(declared).Kind, textLiteral.FindStringSubmatch(sql)
+	switch {
+	case literal != nil && value.IsText(kind) && !coerces(declared):
+		return string(model.Row{}.Append(model.TextValue([]byte(strings.ReplaceAll(literal[1], "''", "'")))))
+	case literal == nil && (value.IsNumber(kind) || kind == model.Bool):
+		if v, err := value.Plain(kind).Parse([]byte(sql), value.Number); err == nil {
+			return string(model.Row{}.Append(v))
+		}
+	}
+	return ""
 }
 
 func containsAny(s string, parts ...string) bool {
