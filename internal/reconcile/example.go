@@ -2,9 +2,11 @@ package reconcile
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/value"
@@ -57,7 +59,8 @@ func (w *worker) show(kind changeKind, s *slot) {
 	if kind == revoked && !w.label.Edge {
 		e.Detail = "no longer public"
 	} else if kind == updated && s.seen {
-		e.Detail += w.label.describeChange(s.stored, s.row)
+		replace := slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.Write == mapping.Replace })
+		e.Detail += w.label.describeChange(s.stored, s.row, replace)
 	}
 	w.addExample(w.label, kind, s.key, e)
 }
@@ -68,10 +71,14 @@ func (w *worker) showHalf(l *label, key model.Key, detail string) {
 	}
 }
 
-func (l *label) describeChange(stored, row model.Row) string {
+func (l *label) describeChange(stored, row model.Row, replace bool) string {
 	var text strings.Builder
 	for i, c := range l.Columns {
-		if have, want := stored.At(i), row.At(i); want.Form != model.Unset && !want.Equal(have) {
+		have, want := stored.At(i), row.At(i)
+		if want.Form == model.Unset && replace {
+			want = c.Omitted()
+		}
+		if want.Form != model.Unset && !want.Equal(have) {
 			fmt.Fprintf(&text, "; %s is %s in the graph and %s in the source", c.Name, spell(c.Type, have), spell(c.Type, want))
 		}
 	}
