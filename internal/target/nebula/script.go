@@ -2,6 +2,7 @@ package nebula
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"time"
@@ -25,31 +26,50 @@ func (t *Target) Script(ctx context.Context, use func(run func(statement string)
 	if err != nil {
 		return err
 	}
-	defer t.pool.retire(s)
-	return use(func(statement string) (err error) {
-		var before []string
-		if createsIndex.MatchString(statement) && !drops.MatchString(statement) {
-			if before, err = t.indexNames(ctx); err != nil {
+	defer func() { t.pool.retire(s) }()
+	begun := false
+	return use(func(statement string) error {
+		if s.broken && begun {
+			return errors.New("the session was lost, and with it the choice of space")
+		}
+		if s.broken {
+			next, err := t.pool.login(ctx, anyHost)
+			if err != nil {
 				return err
 			}
+			t.pool.retire(s)
+			s = next
 		}
-		r, rows := collect(statement)
-		r.writes = true
-		if err := s.execute(ctx, r); err != nil {
+		err := t.runToEnd(ctx, s, statement)
+		begun = begun || err == nil
+		return err
+	})
+}
+
+// runToEnd runs one request of a script, and waits for the work that it starts.
+func (t *Target) runToEnd(ctx context.Context, s *session, statement string) (err error) {
+	var before []string
+	if createsIndex.MatchString(statement) && !drops.MatchString(statement) {
+		if before, err = t.indexNames(ctx); err != nil {
 			return err
 		}
-		if createsIndex.MatchString(statement) {
-			err = t.awaitIndexes(ctx, before)
-		}
-		if err == nil && endsInRebuild.MatchString(statement) {
-			err = awaitJob(ctx, *rows, s.query)
-		}
-		if err != nil {
-			// The statement has run, so it must not be tried again.
-			return &target.Error{Class: target.Fatal, Err: err}
-		}
-		return nil
-	})
+	}
+	r, rows := collect(statement)
+	r.writes = true
+	if err := s.execute(ctx, r); err != nil {
+		return err
+	}
+	if createsIndex.MatchString(statement) {
+		err = t.awaitIndexes(ctx, before)
+	}
+	if err == nil && endsInRebuild.MatchString(statement) {
+		err = awaitJob(ctx, *rows, s.query)
+	}
+	if err != nil {
+		// The statement has run, so it must not be tried again.
+		return &target.Error{Class: target.Fatal, Err: err}
+	}
+	return nil
 }
 
 // awaitIndexes returns once every storaged knows the indexes that are not among

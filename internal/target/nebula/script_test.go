@@ -36,3 +36,23 @@ func TestScriptLeavesIndexesReady(t *testing.T) {
 	script("REBUILD TAG INDEX by_n;")
 	f.answers(lookup, "early", "late")
 }
+
+func TestScriptLogsInAgainOnlyBeforeItHasBegun(t *testing.T) {
+	t.Parallel()
+	cluster := nebulatest.New(t, nebulatest.Options{GraphdFlags: shortSessions})
+	expire := func() {
+		eventually(t, "the sessions expire", func() bool {
+			sessions, err := cluster.Query("", "SHOW SESSIONS")
+			return err == nil && len(sessions) == 1
+		})
+	}
+	must(t, open(t, cluster.URL("unused")).Script(t.Context(), func(run func(string) error) error {
+		expire()
+		wantClass(t, run("YIELD 1"), target.Transient)
+		must(t, run("YIELD 1"))
+		expire()
+		wantClass(t, run("YIELD 1"), target.Transient)
+		wantClass(t, run("YIELD 1"), target.Fatal)
+		return nil
+	}))
+}

@@ -122,9 +122,11 @@ func TestSessionsSurviveFaults(t *testing.T) {
 	eventually(t, "all sessions end", func() bool { return sessions() == 0 })
 }
 
+var shortSessions = []string{"--session_idle_timeout_secs=2", "--session_reclaim_interval_secs=1"}
+
 func TestAnExpiredSessionIsReplaced(t *testing.T) {
 	t.Parallel()
-	cluster := nebulatest.New(t, nebulatest.Options{GraphdFlags: []string{"--session_idle_timeout_secs=2", "--session_reclaim_interval_secs=1"}})
+	cluster := nebulatest.New(t, nebulatest.Options{GraphdFlags: shortSessions})
 	f := newFixture(t, cluster)
 	eventually(t, "the session expires", func() bool { return len(f.space.Query("SHOW SESSIONS")) == 1 })
 	wantClass(t, f.try(thing, target.Put, change("lost")), target.Transient)
