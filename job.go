@@ -91,7 +91,8 @@ type (
 	// fields as JSON.
 	Reject = report.Reject
 	// Progress is how far a run has come: Done of Total, which is 0 if unknown, in
-	// the Stage "reading", "comparing" or "writing", after that many Records.
+	// the Stage "reading", "listing", "comparing", "preparing" or "writing", after
+	// that many Records.
 	Progress = report.Progress
 )
 

@@ -108,8 +108,14 @@ func (p pace) bar() string {
 // spell gives, say, "writing 25% 1,000 rows, 500/s, 6s left", with bar after the stage.
 func (p pace) spell(bar string) string {
 	text := fmt.Sprintf("%s rows, %s/s", humanize.Comma(p.Done), humanize.Comma(p.rate()))
-	if p.Stage == report.Reading {
+	switch p.Stage {
+	case report.Reading:
 		text = fmt.Sprintf("%s records, %s/s", humanize.Comma(p.Records), humanize.IBytes(uint64(p.rate())))
+	case report.Listing:
+		text = "the graph, " + text
+	case report.Preparing:
+		text = "the schema"
+	default:
 	}
 	if p.Total > 0 {
 		text = fmt.Sprintf("%d%% %s", int(100*p.share()), text)

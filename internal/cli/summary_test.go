@@ -60,6 +60,8 @@ func TestPace(t *testing.T) {
 		"writing [=====               ] 25% 1,000 rows, 500/s, 6s left": {Stage: report.Writing, Done: 1000, Total: 4000},
 		"writing [                    ] 0% 0 rows, 0/s":                 {Stage: report.Writing, Total: 4000},
 		"reading [====================] 100% 9 records, 1.0 KiB/s":      {Stage: report.Reading, Done: 2048, Total: 1000, Records: 9},
+		"listing the graph, 1,000 rows, 500/s":                          {Stage: report.Listing, Done: 1000},
+		"preparing the schema":                                          {Stage: report.Preparing},
 		"reading 9 records, 1.0 KiB/s":                                  {Stage: report.Reading, Done: 2048, Records: 9},
 	} {
 		p := pace{Progress: progress, elapsed: 2 * time.Second}

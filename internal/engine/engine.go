@@ -119,7 +119,7 @@ func (r *run) proceed(ctx context.Context) error {
 	r.book = account.NewBook(r.pool, len(r.Sources))
 	defer r.book.Close()
 	merge := reconcile.New(reconcile.Config{
-		Program: r.program, Target: r.graph, Traits: r.traits, Pool: r.pool, Book: r.book, Arrivals: r.arrivals(),
+		Program: r.program, Target: watchedGraph{r.graph, r}, Traits: r.traits, Pool: r.pool, Book: r.book, Arrivals: r.arrivals(),
 		Progress: func(done, total int64) { r.progress(report.Comparing, done, total) },
 	})
 	if err := r.read(ctx, merge); err != nil {

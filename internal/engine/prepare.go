@@ -8,6 +8,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/marker"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/target"
 )
 
@@ -48,6 +49,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.ready == nil {
 		r.startPreparing(ctx)
 	}
+	r.progress(report.Preparing, 0, 0)
 	result := <-r.ready
 	if result.noMarker != nil {
 		r.warn("no marker can be written, so every run reads the graph: " + result.noMarker.Error())

@@ -158,8 +158,12 @@ type Stage string
 
 // The stages, in order.
 const (
-	Reading   Stage = "reading"
+	Reading Stage = "reading"
+	// Listing reads a whole label of the graph, where the state does not know it.
+	Listing   Stage = "listing"
 	Comparing Stage = "comparing"
+	// Preparing creates what the schema lacks, and waits until it can be used.
+	Preparing Stage = "preparing"
 	Writing   Stage = "writing"
 )
 
