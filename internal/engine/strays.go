@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/marker"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/reconcile"
@@ -21,13 +20,10 @@ func (r *run) settleStrays() {
 	}
 }
 
-// keepStrays adds the strays that the run began with, in case it fails. It leaves
-// out children: a later run would delete again one that this run writes.
+// keepStrays adds the strays that the run began with, in case it fails.
 func (r *run) keepStrays() {
 	for i, l := range r.program.Labels {
-		if !slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool { return rule.Role == mapping.Child }) {
-			extendStrays(r.marks.claims[l.Name], r.standing[i].Strays)
-		}
+		extendStrays(r.marks.claims[l.Name], r.standing[i].Strays)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/ledger"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
 )
 
 // A stray is a vertex that was deleted while a late request or an overlapping run
@@ -22,19 +23,50 @@ func (w *worker) noteStray(l *label, id model.ID) {
 	}
 }
 
-// emitStrays has the children among the strays deleted again, unless a record has
-// them once more.
-func (r *Run) emitStrays(context.Context) error {
+// emitStrays has the children among the strays deleted again, unless a parent leads
+// to them or a record has them once more.
+func (r *Run) emitStrays(ctx context.Context) error {
+	w := r.workers[0]
 	for _, l := range r.labels {
+		children := l.childRules()
+		if len(l.Strays) == 0 || len(children) == 0 {
+			continue
+		}
+		adopted, err := r.withParents(ctx, children, l.Strays)
+		if err != nil {
+			return err
+		}
 		for _, id := range l.Strays {
-			for _, rule := range l.rules {
-				if rule.Role == mapping.Child {
-					r.workers[0].emit(vertexStream(rule.Depth), l.Index, model.Key{Src: id}, &item{kind: orphaned, rule: uint32(rule.Index)})
-				}
+			if adopted[string(id)] {
+				w.noteStray(l, id)
+				continue
+			}
+			for _, rule := range children {
+				w.emit(vertexStream(rule.Depth), l.Index, model.Key{Src: id}, &item{kind: orphaned, rule: uint32(rule.Index)})
 			}
 		}
 	}
 	return nil
+}
+
+// withParents returns the ids that an owning edge of one of the rules leads to.
+func (r *Run) withParents(ctx context.Context, children []*rule, ids []model.ID) (map[string]bool, error) {
+	found := map[string]bool{}
+	for _, child := range children {
+		if owning := child.Owning.Label; owning.Exists {
+			if err := r.Target.Edges(ctx, &model.Label{Name: owning.Name, Edge: true}, ids, target.In, func(key model.Key, _ model.Row) error {
+				found[string(key.Dst)] = true
+				return nil
+			}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+func (l *label) childRules() []*rule {
+	return slices.DeleteFunc(slices.Clone(l.rules), func(r *rule) bool { return r.Role != mapping.Child })
 }
 
 // findDeparted has the strays that are still gone take their edges along again.

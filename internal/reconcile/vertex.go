@@ -119,7 +119,8 @@ func (w *worker) deleteVertex(s *slot) {
 		w.bury(s)
 		takesEdges = takesEdges && !s.best().rule.KeepEdges
 	}
-	if takesEdges || w.pass.depth > 0 {
+	// The strays of a tag that has children are all taken for children.
+	if w.pass.depth > 0 || takesEdges && w.label.lastDepth() == 0 {
 		w.noteStray(w.label, s.key.Src)
 	}
 	if takesEdges {

@@ -40,8 +40,21 @@ func generateWide(d, trouble dice, faults []string) *history {
 		}
 		h.Steps = append(h.Steps, s)
 	}
+	if kind := pick(trouble, killed, unanswered, unanswered); struck >= steps && slices.Contains(faults, kind) {
+		trouble.relapse(h.Steps[trouble.IntN(steps-3):], kind)
+	}
 	h.endCalmly()
 	return h
+}
+
+// relapse makes four steps load A, have a write of B go unanswered, load A while that
+// is on its way, and load A once more when it has landed.
+func (d dice) relapse(steps []step, kind string) {
+	const untilDeadline = 1000
+	// The first two writes are markers, and so is the one after the first batch.
+	steps[1].Faults = []fault{{Kind: kind, At: pick(d, 2, 2, 4, 5), Late: untilDeadline}}
+	steps[2].Input, steps[2].Wait = steps[0].Input, false
+	steps[3].Input, steps[3].Wait = steps[0].Input, true
 }
 
 // A member is a record of a wide history, which some inputs leave out.

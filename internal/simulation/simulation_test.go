@@ -44,6 +44,7 @@ func TestPastFailures(t *testing.T) {
 		{"an overlap leaves a bare row or a dangling edge", allFaults, []uint64{183915, 189066, 195063}},
 		{"an overlap leaves a dangling edge for another input", worst, []uint64{1266, 6636}},
 		{"a child outlives half its owning edge", worst, []uint64{16, 4403, 7894, 17661}},
+		{"a failed run forgets a stray child", append(worst, killed, tagRecreated), []uint64{402127}},
 		{"a late token vouches for lost writes", worst, []uint64{9287}},
 		{"another source's unchanged props hide a revocation", allFaults, []uint64{205626}},
 		{"an unchanged link outlives a re-created tag", allFaults, []uint64{208140}},
