@@ -55,8 +55,8 @@ func (c *Cursor) writeRun(blocks []Block) error {
 	run := new(run)
 	var out []byte
 	var r Record
-	for i, e := range c.scratch.entries {
-		c.scratch.record(e, &r)
+	for i := range c.scratch.entries {
+		c.read(i, &r)
 		out = appendRecord(out, r.Order, r.Key, r.Value)
 		if len(out) >= runBlockBytes || i == len(c.scratch.entries)-1 {
 			block, err := c.pool.file.write(out, len(out))
@@ -81,12 +81,31 @@ func (c *Cursor) Next() bool {
 	case c.next == len(c.scratch.entries):
 		return false
 	}
-	if c.next%warmRecords == 0 {
-		c.scratch.warm(c.scratch.entries[c.next:])
-	}
-	c.scratch.record(c.scratch.entries[c.next], &c.Record)
+	c.read(c.next, &c.Record)
 	c.next++
 	return true
+}
+
+// Peek reads the record that is so far ahead of the current one, if that is cheap.
+// It stays valid until Close. After one success, false means the bucket's end.
+func (c *Cursor) Peek(ahead int, into *Record) bool {
+	at := c.next - 1 + ahead
+	if c.merging || at >= len(c.scratch.entries) {
+		return false
+	}
+	c.read(at, into)
+	return true
+}
+
+// Skip passes over so many of the records that Peek has shown to lie ahead.
+func (c *Cursor) Skip(records int) { c.next += records }
+
+func (c *Cursor) read(at int, into *Record) {
+	s := c.scratch
+	if at%warmRecords == 0 {
+		s.warm(s.entries[at:])
+	}
+	into.decode(s.records[s.entries[at].offset:])
 }
 
 func (c *Cursor) nextMerged() bool {

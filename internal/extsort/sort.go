@@ -51,8 +51,6 @@ func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
 	return nil
 }
 
-func (s *scratch) record(e entry, into *Record) { into.decode(s.records[e.offset:]) }
-
 func (s *scratch) key(e entry) []byte {
 	record := s.records[e.offset:]
 	key, value, _ := measure(record)

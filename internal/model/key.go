@@ -59,18 +59,24 @@ func AppendBytes(b, field []byte) []byte {
 
 // CutBytes splits off a field that AppendBytes wrote.
 func CutBytes(b []byte) (field, rest []byte) {
-	n, b := CutUvarint(b)
-	return b[:n:n], b[n:]
+	n, start := uvarint(b)
+	end := start + int(n)
+	return b[start:end:end], b[end:]
 }
 
-// CutUvarint splits off a number that binary.AppendUvarint wrote. Unlike
-// binary.Uvarint it trusts its input, and so is small enough to be inlined.
+// CutUvarint splits off a number that binary.AppendUvarint wrote.
 func CutUvarint(b []byte) (n uint64, rest []byte) {
-	for i := 0; ; i++ {
-		if n |= uint64(b[i]&0x7f) << (7 * i & 63); b[i] < 0x80 {
-			return n, b[i+1:]
-		}
+	n, size := uvarint(b)
+	return n, b[size:]
+}
+
+// uvarint trusts its input, and so is small enough to be inlined, unlike
+// binary.Uvarint. Taking one from a byte clears the top bit of the byte before it.
+func uvarint(b []byte) (n uint64, size int) {
+	for n, size = uint64(b[0]), 1; b[size-1] >= 0x80; size++ {
+		n += (uint64(b[size]) - 1) << (7 * size & 63)
 	}
+	return n, size
 }
 
 // Space is the shape of a graph's ids and storage.

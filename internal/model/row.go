@@ -74,8 +74,8 @@ func (r Row) Cut(v *Value) (rest Row) {
 }
 
 func cutVarint(b []byte) (int64, []byte) {
-	n, rest := CutUvarint(b)
-	return int64(n>>1) ^ -int64(n&1), rest
+	n, size := uvarint(b)
+	return int64(n>>1) ^ -int64(n&1), b[size:]
 }
 
 // At returns the value of one column.

@@ -62,10 +62,9 @@ func (w *worker) store(s *slot, applied int) (sent bool) {
 		if op.Mode = w.mode(s, op.Row, m); op.Mode == write.Merge {
 			op.Row = encodeParts(s.parts)
 		}
-		op.Owned = !best.rule.Top()
-		op.Strict = w.label.Edge && (best.rule.Dangling == mapping.RejectDangling || best.rule.Dangling == mapping.StubDangling)
+		op.Owned, op.Strict = !best.rule.Top(), best.rule.strict()
 		w.countWrite(s, &op)
-		w.schedule(s, &op, after)
+		w.schedule(s, &op, &after)
 		return true
 	}
 	if applied > 0 && s.revoked == 0 {
@@ -109,11 +108,22 @@ func (w *worker) mode(s *slot, row model.Row, m manner) target.Mode {
 		return target.Create
 	case s.exists && !m.whole && slices.ContainsFunc(row.Values(nil, len(l.Columns)), isUnset):
 		return target.Patch
-	case s.seen && !s.exists && !s.doubted() && !w.Unsettled:
-		return target.Insert
 	default:
-		return target.Put
+		return w.plainMode(s)
 	}
+}
+
+func (w *worker) plainMode(s *slot) target.Mode {
+	if s.seen && !s.exists && !s.doubted() && !w.Unsettled {
+		return target.Insert
+	}
+	return target.Put
+}
+
+// strict reports whether the rule's rows are edges that may not be written without
+// their ends.
+func (r *rule) strict() bool {
+	return r.label.Edge && (r.Dangling == mapping.RejectDangling || r.Dangling == mapping.StubDangling)
 }
 
 func isUnset(v model.Value) bool { return v.Form == model.Unset }
@@ -181,7 +191,7 @@ func (w *worker) erase(s *slot, step write.Step) {
 		w.tally.Halves++
 		w.showHalf(w.label, s.key, onlyArrives)
 	}
-	w.schedule(s, &write.Op{Step: step, Mode: target.Delete}, ledger.Entry{State: ledger.Absent, Unwanted: s.entry.Unwanted})
+	w.schedule(s, &write.Op{Step: step, Mode: target.Delete}, &ledger.Entry{State: ledger.Absent, Unwanted: s.entry.Unwanted})
 }
 
 // bury plans the tombstone of a delete under `latest`.
@@ -240,7 +250,7 @@ func (w *worker) deleteStep() write.Step {
 }
 
 // schedule adds an op to the plan, and to the ledger what it will make true.
-func (w *worker) schedule(s *slot, op *write.Op, after ledger.Entry) {
+func (w *worker) schedule(s *slot, op *write.Op, after *ledger.Entry) {
 	op.Depth = w.pass.depth
 	if op.Label, op.Key, op.Number = w.label.Index, s.encoded, s.revoked; op.Number == 0 {
 		op.Number = w.opNumber()
@@ -254,7 +264,7 @@ func (w *worker) schedule(s *slot, op *write.Op, after ledger.Entry) {
 		after.Until, after.Late = s.entry.Until, s.entry.Late
 		w.tally.Retry = w.tally.Retry || after.Late != after.Print
 	}
-	w.entries.Add(s.encoded, &after)
+	w.entries.Add(s.encoded, after)
 }
 
 // record tells the ledger of a row that needs no write but, perhaps, to stop
@@ -263,7 +273,7 @@ func (w *worker) record(s *slot, entry ledger.Entry) {
 	if s.revoked != 0 {
 		op := w.revocation(s)
 		s.revoked, op.Leading = 0, false
-		w.schedule(s, &op, entry)
+		w.schedule(s, &op, &entry)
 		return
 	}
 	if s.doubted() {

@@ -114,27 +114,16 @@ func (w *worker) haveEnds(ctx context.Context, l *label, keys []model.Key) ([]bo
 	return have, nil
 }
 
-// warmEnds places the wanted edges' ends, and touches their cells in a loop so tight
-// that the processor waits for all those cache misses at once.
+// warmEnds places the ends of the window's wanted edges, and warms their cells.
 func (w *worker) warmEnds() {
 	w.cells = w.cells[:0]
 	for i := range w.window.slots {
 		if s := &w.window.slots[i]; s.verdict == wanted {
-			for side := range s.places {
-				s.places[side] = ledger.PlaceOf(s.end(side))
-				for _, tag := range s.best().rule.endTags(side) {
-					if cell := w.vertices.home(tag.Index, s.places[side]); cell != nil {
-						w.cells = append(w.cells, cell)
-					}
-				}
-			}
+			s.places[0], s.places[1] = ledger.PlaceOf(s.key.Src), ledger.PlaceOf(s.key.Dst)
+			w.noteCells(s.best().rule, &s.places)
 		}
 	}
-	var sum uint64
-	for _, cell := range w.cells {
-		sum += *cell
-	}
-	w.warmed = sum
+	w.warmCells()
 }
 
 // presenceOf returns what the run knows of a vertex with one of the tags.

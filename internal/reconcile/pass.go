@@ -119,9 +119,12 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 	w.label, w.tally = l, &w.tallies[l.Index]
 	w.have.Open(w.Ledger, l.Name, w.bucket)
 	waits := !w.pass.waited && w.mayEndAtStubs(l) && slices.ContainsFunc(l.rules, (*rule).needsEnds)
-	routine := w.routine(l)
+	routine, fresh := w.routine(l), w.fresh(l)
 	var within *scope
 	for {
+		if fresh && w.have.Head == nil && len(w.window.slots) == 0 && w.tally.shown[created] >= examplesEach {
+			w.passFresh(wants)
+		}
 		wanted, had := wants.on(l), w.have.Head
 		if !wanted && (had == nil || !visitsAll && within == nil) {
 			break

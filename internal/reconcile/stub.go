@@ -51,5 +51,5 @@ func (w *worker) decideStub(s *slot) {
 		return
 	}
 	w.countWrite(s, &op)
-	w.schedule(s, &op, after)
+	w.schedule(s, &op, &after)
 }

@@ -97,3 +97,24 @@ func (v *vertexSet) home(label int, place ledger.Place) *uint64 {
 	at, _ := bits.Mul64(vertexHash(label, place), uint64(len(t.cells)))
 	return &t.cells[at]
 }
+
+// noteCells notes the cells in which the ends of a rule's edge will be looked up.
+func (w *worker) noteCells(rule *rule, ends *[2]ledger.Place) {
+	for side, place := range ends {
+		for _, tag := range rule.endTags(side) {
+			if cell := w.vertices.home(tag.Index, place); cell != nil {
+				w.cells = append(w.cells, cell)
+			}
+		}
+	}
+}
+
+// warmCells touches the noted cells in a loop so tight that the processor waits for
+// all those cache misses at once.
+func (w *worker) warmCells() {
+	var sum uint64
+	for _, cell := range w.cells {
+		sum += *cell
+	}
+	w.warmed = sum
+}

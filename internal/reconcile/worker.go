@@ -28,7 +28,10 @@ type worker struct {
 	relist bool
 	// judged counts the facts that Progress has yet to hear of.
 	judged int64
-	// cells and warmed serve warmEnds, whose reads must not be optimised away.
+	// freshEdges has room to look one further, and freshSlot stands in for each.
+	freshEdges [freshEdges + 1]freshEdge
+	freshSlot  slot
+	// cells and warmed serve warmCells, whose reads must not be optimised away.
 	cells  []*uint64
 	warmed uint64
 

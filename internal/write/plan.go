@@ -152,6 +152,8 @@ type Adder struct {
 	writers []*extsort.Writer
 	sizes   []int64
 	mixed   bool
+	// phase is that of the last op.
+	phase int
 }
 
 // NewAdder returns an adder whose ops count once it is flushed.
@@ -177,7 +179,10 @@ func flagIf(set bool, flag byte) byte {
 
 // Add copies an op into the plan.
 func (a *Adder) Add(op *Op) {
-	phase := a.plan.phaseOf(op)
+	if last := &a.plan.phases[a.phase]; last.step != op.Step || last.depth != op.Depth {
+		a.phase = a.plan.phaseOf(op)
+	}
+	phase := a.phase
 	if a.writers[phase] == nil {
 		a.writers[phase] = a.plan.phases[phase].ops.NewWriter()
 	}

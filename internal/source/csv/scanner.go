@@ -71,33 +71,30 @@ func (s *scanner) scan(pos int) {
 	s.reach = s.end
 	switch line := s.text[pos:s.end]; {
 	case len(s.comment) > 0 && bytes.HasPrefix(line, s.comment):
-	case s.quotes.From(pos) >= s.end && len(s.delimiter) == 1 && !s.padded && len(line) < source.MaxColumns:
-		s.splitPlain(line)
+	case s.quotes.From(pos) >= s.end && len(s.delimiter) == 1 && !s.padded && len(line) < source.MaxColumns && s.end+8 <= len(s.text):
+		s.splitPlain(pos)
 	default:
 		s.scanQuoted(pos)
 	}
 }
 
-// splitPlain cuts a line that has no quotes, testing eight bytes at a time.
-func (s *scanner) splitPlain(line []byte) {
+// splitPlain cuts a line that has no quotes, testing eight bytes at a time. It
+// reads up to seven past the line.
+func (s *scanner) splitPlain(pos int) {
 	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	delimiter := s.delimiter[0]
-	start, i := 0, 0
-	for ; i+8 <= len(line); i += 8 {
-		word := binary.LittleEndian.Uint64(line[i:]) ^ ones*uint64(delimiter)
+	text, end, delimiters := s.text, s.end, ones*uint64(s.delimiter[0])
+	for i := pos; i < end; i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:]) ^ delimiters
 		for zeros := ^(word&low7 + low7 | word | low7); zeros != 0; zeros &= zeros - 1 {
 			at := i + bits.TrailingZeros64(zeros)/8
-			s.add(line[start:at], false)
-			start = at + 1
+			if at >= end {
+				break
+			}
+			s.add(text[pos:at], false)
+			pos = at + 1
 		}
 	}
-	for ; i < len(line); i++ {
-		if line[i] == delimiter {
-			s.add(line[start:i], false)
-			start = i + 1
-		}
-	}
-	s.add(line[start:], false)
+	s.add(text[pos:end], false)
 }
 
 func (s *scanner) add(cell []byte, quoted bool) {

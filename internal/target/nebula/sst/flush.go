@@ -13,7 +13,7 @@ import (
 
 const (
 	// roundBytes of files are worth an INGEST job, which runs while more are written.
-	roundBytes = 64 << 20
+	roundBytes = 12 << 20
 	maxWriters = 4
 	// settleTime is how long a run that is ending waits for its INGEST job.
 	settleTime = 10 * time.Second

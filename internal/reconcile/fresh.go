@@ -1,0 +1,90 @@
+package reconcile
+
+import (
+	"bytes"
+
+	"github.com/idemgraph/idemgraph/internal/extsort"
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/mapping"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/write"
+)
+
+// Most elements of a first load are edges with one record each, between vertices
+// of the same run. Nothing has to be decided about those, so they are spared the
+// window.
+
+// freshEdges is how many of them have their ends looked up together.
+const freshEdges = 64
+
+// freshEdge is a record that may be such an edge.
+type freshEdge struct {
+	extsort.Record
+	item   item
+	places [2]ledger.Place
+}
+
+// fresh reports whether a label's edges may be so.
+func (w *worker) fresh(l *label) bool {
+	return l.Edge && l.Empty && !l.consults && !w.Verify && l.Halves != CheckAll && (l.mirror == nil || len(l.rules) == 1)
+}
+
+// passFresh plans such edges until it meets another. The window is empty, and the
+// ledger has no entry left in the bucket.
+func (w *worker) passFresh(wants *wantCursor) {
+	for wants.on(w.label) {
+		edges := w.peekFresh(wants)
+		planned := 0
+		for planned < len(edges) && w.planFresh(&edges[planned]) {
+			planned++
+		}
+		if planned > 0 {
+			wants.Skip(planned - 1)
+			wants.advance()
+		}
+		if planned < freshEdges {
+			return
+		}
+	}
+}
+
+// peekFresh returns the next records that are each the only item of an edge, and
+// warms their ends.
+func (w *worker) peekFresh(wants *wantCursor) []freshEdge {
+	edges := &w.freshEdges
+	w.cells = w.cells[:0]
+	count := 0
+	for more := wants.Peek(0, &edges[0].Record); more && count < freshEdges; count++ {
+		e, next := &edges[count], &edges[count+1].Record
+		more = wants.Peek(count+1, next)
+		if e.item.decode(e.Value); e.item.kind != put || labelOf(e.Order) != w.label.Index || more && next.Order == e.Order && bytes.Equal(next.Key, e.Key) {
+			break
+		}
+		src, rest := model.CutBytes(e.Key)
+		dst, _ := model.CutBytes(rest)
+		e.places[0], e.places[1] = ledger.PlaceOf(src), ledger.PlaceOf(dst)
+		w.noteCells(&w.rules[e.item.rule], &e.places)
+	}
+	w.warmCells()
+	return edges[:count]
+}
+
+// planFresh is false, and does nothing, if an end of the edge is in question.
+func (w *worker) planFresh(e *freshEdge) bool {
+	rule := &w.rules[e.item.rule]
+	if rule.Dangling != mapping.AllowDangling && (w.presenceOf(rule.endTags(0), e.places[0]) != present || w.presenceOf(rule.endTags(1), e.places[1]) != present) {
+		return false
+	}
+	s := &w.freshSlot
+	s.encoded, s.seen = e.Key, true
+	var op write.Op
+	op.Step, op.Mode, op.Row, op.At = w.putStep(), w.plainMode(s), e.item.row, e.item.at
+	op.New, op.Owned, op.Strict = true, !rule.Top(), rule.strict()
+	var after ledger.Entry
+	after.State, after.Check, after.Print = ledger.Present, e.item.check, fingerprint(e.item.row, nil)
+	w.schedule(s, &op, &after)
+	w.tally.Named++
+	w.tally.Created++
+	w.judged += int64(min(e.item.facts, 1))
+	return true
+}
