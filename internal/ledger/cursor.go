@@ -38,6 +38,7 @@ type reader struct {
 	layer        *layer
 	blocks       []extent
 	buffer, rest []byte
+	last         neighbour
 	// passed is true once the head has been yielded or overridden.
 	passed bool
 }
@@ -103,8 +104,10 @@ func (c *Cursor) advance(r *reader) {
 			return
 		}
 		r.rest, r.blocks = r.buffer, r.blocks[1:]
+		r.last.reset()
 	}
-	r.Key, r.rest = r.decode(r.rest)
+	r.rest = r.last.decode(r.rest, &r.Entry)
+	r.Key = r.last.key
 	src, _ := model.CutBytes(r.Key)
 	r.Order = PlaceOf(src).Order()
 	if r.Op != 0 {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
@@ -82,10 +83,22 @@ func flagIf(set bool, flag byte) byte {
 	return 0
 }
 
-func appendEntry(b, key []byte, e *Entry) []byte {
+// neighbour is the entry before another in its block. An entry holds only how its
+// key and its op differ from those.
+type neighbour struct {
+	key []byte
+	op  uint64
+}
+
+func (n *neighbour) reset() { n.key, n.op = n.key[:0], 0 }
+
+// append encodes an entry, which becomes the neighbour.
+func (n *neighbour) append(b, key []byte, e *Entry) []byte {
+	shared := extsort.SharedBytes(n.key, key)
+	n.key = append(n.key[:0], key...)
 	b = append(b, byte(e.State)|flagIf(e.WasAbsent, wasAbsent)|flagIf(e.Unwanted, unwanted)|flagIf(e.Twice, twice)|
 		flagIf(e.Check != 0, hasCheck)|flagIf(e.Until != 0, hasLate)|flagIf(e.Op != 0, hasOp))
-	b = binary.LittleEndian.AppendUint64(model.AppendBytes(b, key), e.Print)
+	b = binary.LittleEndian.AppendUint64(model.AppendBytes(binary.AppendUvarint(b, uint64(shared)), key[shared:]), e.Print)
 	if e.Check != 0 {
 		b = binary.LittleEndian.AppendUint64(b, e.Check)
 	}
@@ -93,23 +106,21 @@ func appendEntry(b, key []byte, e *Entry) []byte {
 		b = binary.AppendUvarint(binary.LittleEndian.AppendUint64(b, e.Late), uint64(e.Until))
 	}
 	if e.Op != 0 {
-		b = binary.AppendUvarint(b, e.Op)
+		b, n.op = binary.AppendUvarint(b, e.Op-n.op), e.Op
 	}
 	return b
 }
 
-// decode reads an entry from a block whose checksum has been checked.
-func (e *Entry) decode(b []byte) (key, rest []byte) {
+// decode reads an entry from a block whose checksum has been checked. It becomes
+// the neighbour, which has its key.
+func (n *neighbour) decode(b []byte, e *Entry) (rest []byte) {
 	flags := b[0]
-	key, b = model.CutBytes(b[1:])
-	*e = Entry{
-		State:     State(flags & stateMask),
-		WasAbsent: flags&wasAbsent != 0,
-		Unwanted:  flags&unwanted != 0,
-		Twice:     flags&twice != 0,
-		Print:     binary.LittleEndian.Uint64(b),
-	}
-	b = b[8:]
+	shared, b := model.CutUvarint(b[1:])
+	suffix, b := model.CutBytes(b)
+	n.key = append(n.key[:shared], suffix...)
+	*e = Entry{}
+	e.State, e.WasAbsent, e.Unwanted, e.Twice = State(flags&stateMask), flags&wasAbsent != 0, flags&unwanted != 0, flags&twice != 0
+	e.Print, b = binary.LittleEndian.Uint64(b), b[8:]
 	if flags&hasCheck != 0 {
 		e.Check, b = binary.LittleEndian.Uint64(b), b[8:]
 	}
@@ -121,6 +132,8 @@ func (e *Entry) decode(b []byte) (key, rest []byte) {
 	}
 	if flags&hasOp != 0 {
 		e.Op, b = model.CutUvarint(b)
+		e.Op += n.op
+		n.op = e.Op
 	}
-	return key, b
+	return b
 }

@@ -125,6 +125,7 @@ func (d *Delta) finish() error {
 type Writer struct {
 	delta  *Delta
 	block  []byte
+	last   neighbour
 	blocks []extent
 }
 
@@ -136,7 +137,7 @@ func (w *Writer) Add(key []byte, e *Entry) {
 	if w.delta == nil {
 		return
 	}
-	if w.block = appendEntry(w.block, key, e); len(w.block) >= blockBytes {
+	if w.block = w.last.append(w.block, key, e); len(w.block) >= blockBytes {
 		w.flush()
 	}
 }
@@ -144,6 +145,7 @@ func (w *Writer) Add(key []byte, e *Entry) {
 func (w *Writer) flush() {
 	if len(w.block) > 0 {
 		w.blocks, w.block = append(w.blocks, w.delta.append(w.block)), w.block[:0]
+		w.last.reset()
 	}
 }
 

@@ -192,10 +192,13 @@ func FuzzEntriesReadBack(f *testing.F) {
 		if until != 0 {
 			want.Until, want.Late = int64(until), late
 		}
+		var writer, reader neighbour
 		var got Entry
-		gotKey, rest := got.decode(append(appendEntry(nil, key, &want), "rest"...))
-		if got != want || !bytes.Equal(gotKey, key) || string(rest) != "rest" {
-			t.Errorf("got %+v, %q, %q; want %+v", got, gotKey, rest, want)
+		block := writer.append(nil, []byte("keen"), &Entry{Op: sum})
+		block = writer.append(block, key, &want)
+		rest := reader.decode(reader.decode(append(block, "rest"...), &got), &got)
+		if got != want || !bytes.Equal(reader.key, key) || string(rest) != "rest" {
+			t.Errorf("got %+v, %q, %q; want %+v", got, reader.key, rest, want)
 		}
 	})
 }
