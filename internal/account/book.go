@@ -59,6 +59,8 @@ type Book struct {
 	notes  *extsort.Sorter
 	writer *extsort.Writer
 	buffer []byte
+	// noted is what the notes add up to, or nil if some are newer.
+	noted []Total
 }
 
 // NewBook returns an empty account of that many sources.
@@ -127,4 +129,5 @@ func (b *Book) note(at Position, fault Fault, facts int, reason string) {
 	defer b.mu.Unlock()
 	b.buffer = binary.AppendUvarint(at.Append(append(b.buffer[:0], byte(fault))), uint64(facts))
 	b.writer.Add(0, at.order(), []byte(reason), b.buffer)
+	b.noted = nil
 }

@@ -14,6 +14,8 @@ import (
 // maxReasons is how many of one record's reasons are shown.
 const maxReasons = 5
 
+const textGone = " (the record's text is not shown: the file was overwritten during the run)"
+
 // Total is the account of one source.
 type Total struct {
 	report.Records
@@ -35,28 +37,40 @@ type verdict struct {
 
 // Totals adds up each source, and passes each reject to visit, if that is not
 // nil, in the order of reading. Notes may be added between calls.
-func (b *Book) Totals(visit func(report.Reject) error) ([]Total, error) {
+func (b *Book) Totals(visit func(report.Reject) error) (totals []Total, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.noted == nil || visit != nil {
+		if b.noted, err = b.addUpNotes(visit); err != nil {
+			return nil, err
+		}
+	}
+	totals = slices.Clone(b.noted)
+	for i := range totals {
+		r := &totals[i].Records
+		r.Add(b.sources[i])
+		r.Loaded = r.Read - r.Filtered - r.Duplicates - r.Rejected
+	}
+	return totals, nil
+}
+
+func (b *Book) addUpNotes(visit func(report.Reject) error) ([]Total, error) {
 	if err := b.writer.Flush(); err != nil {
 		return nil, err
 	}
 	t := totaller{book: b, visit: visit, totals: make([]Total, len(b.sources))}
-	for i, records := range b.sources {
-		t.totals[i].Records = records
-	}
 	err := b.notes.EachIn(0, func(r *extsort.Record) error {
+		// Reading a sorter empties it.
 		b.writer.Add(0, r.Order, r.Key, r.Value)
 		return t.add(r)
 	})
 	if err == nil {
 		err = t.finish()
 	}
-	for i := range t.totals {
-		r := &t.totals[i].Records
-		r.Loaded = r.Read - r.Filtered - r.Duplicates - r.Rejected
+	if err != nil {
+		return nil, err
 	}
-	return t.totals, err
+	return t.totals, nil
 }
 
 type totaller struct {
@@ -125,7 +139,7 @@ func (t *totaller) finish() (err error) {
 		t.chunk = v.at.Chunk
 	}
 	if t.text == nil {
-		reject.Reason += " (the record's text is not shown: the file was overwritten during the run)"
+		reject.Reason += textGone
 		return t.visit(reject)
 	}
 	text := t.text[v.at.Start : v.at.Start+v.at.Size]
