@@ -105,7 +105,7 @@ func (c *Cursor) read(at int, into *Record) {
 	if at%warmRecords == 0 {
 		s.warm(s.entries[at:])
 	}
-	into.decode(s.records[s.entries[at].offset:])
+	into.decode(s.records, s.entries[at].offset)
 }
 
 func (c *Cursor) nextMerged() bool {
@@ -173,7 +173,7 @@ func (r *run) advance(p *Pool) (more bool, err error) {
 		}
 		r.rest, r.blocks = r.buffer, r.blocks[1:]
 	}
-	r.rest = r.rest[r.head.decode(r.rest):]
+	r.rest = r.rest[r.head.decode(r.rest, 0):]
 	return true, nil
 }
 

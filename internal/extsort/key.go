@@ -21,7 +21,7 @@ func Head(key []byte) (head uint64) {
 func SharedBytes(a, b []byte) int {
 	n, size := 0, min(len(a), len(b))
 	for ; n+8 <= size; n += 8 {
-		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
+		if differing := binary.LittleEndian.Uint64(a[n:n+8:n+8]) ^ binary.LittleEndian.Uint64(b[n:n+8:n+8]); differing != 0 {
 			return n + bits.TrailingZeros64(differing)/8
 		}
 	}

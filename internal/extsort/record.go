@@ -54,19 +54,20 @@ func lengthen(b []byte, start, keySize, valueSize int) []byte {
 	return slices.Insert(b, start+shortHead, sizes[:]...)
 }
 
-// measure returns where the key and the value of the record at the start of b
-// begin, and where it ends.
-func measure(b []byte) (key, value, end int) {
-	key, value, end = shortHead, int(b[8]), int(b[9])
+// measure returns where in b the key and the value of the record at start begin,
+// and where it ends.
+func measure(b []byte, start int) (key, value, end int) {
+	key, value, end = start+shortHead, int(b[start+8]), int(b[start+9])
 	if value == longSize {
-		key, value, end = longHead, int(binary.LittleEndian.Uint32(b[10:])), int(binary.LittleEndian.Uint32(b[14:]))
+		sizes := binary.LittleEndian.Uint64(b[key:])
+		key, value, end = start+longHead, int(uint32(sizes)), int(sizes>>32)
 	}
 	return key, key + value, key + value + end
 }
 
-// decode reads the record at the start of b, and returns its size.
-func (r *Record) decode(b []byte) int {
-	key, value, end := measure(b)
-	r.Order, r.Key, r.Value = binary.LittleEndian.Uint64(b), b[key:value:value], b[value:end:end]
+// decode reads the record at start, and returns where it ends.
+func (r *Record) decode(b []byte, start int) int {
+	key, value, end := measure(b, start)
+	r.Order, r.Key, r.Value = binary.LittleEndian.Uint64(b[start:start+8:start+8]), b[key:value:value], b[value:end:end]
 	return end
 }

@@ -41,9 +41,8 @@ func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
 			return err
 		}
 		for at < end {
-			entries = append(entries, entry{binary.LittleEndian.Uint64(records[at:]), at})
-			_, _, size := measure(records[at:])
-			at += size
+			entries = append(entries, entry{binary.LittleEndian.Uint64(records[at : at+8 : at+8]), at})
+			_, _, at = measure(records, at)
 		}
 	}
 	s.records, s.entries, s.swap = records, entries, slices.Grow(s.swap[:0], len(entries))[:len(entries)]
@@ -52,9 +51,8 @@ func (s *scratch) sortBlocks(p *Pool, blocks []Block) error {
 }
 
 func (s *scratch) key(e entry) []byte {
-	record := s.records[e.offset:]
-	key, value, _ := measure(record)
-	return record[key:value]
+	key, value, _ := measure(s.records, e.offset)
+	return s.records[key:value]
 }
 
 // warmRecords is how many records are fetched into the cache together.
@@ -151,12 +149,16 @@ func (s *scratch) sortByKey(entries []entry, keyed int) {
 func (s *scratch) insertionSort(entries []entry) {
 	for i := 1; i < len(entries); i++ {
 		e, at := entries[i], i
-		for ; at > 0; at-- {
-			before := entries[at-1]
-			if before.digits < e.digits || before.digits == e.digits && (s.ignoresKeys || bytes.Compare(s.key(before), s.key(e)) <= 0) {
-				break
+		if entries[i-1].digits < e.digits {
+			continue
+		}
+		for ; at > 0 && entries[at-1].digits > e.digits; at-- {
+			entries[at] = entries[at-1]
+		}
+		if at > 0 && entries[at-1].digits == e.digits && !s.ignoresKeys {
+			for key := s.key(e); at > 0 && entries[at-1].digits == e.digits && bytes.Compare(s.key(entries[at-1]), key) > 0; at-- {
+				entries[at] = entries[at-1]
 			}
-			entries[at] = before
 		}
 		entries[at] = e
 	}

@@ -20,6 +20,8 @@ type binding struct {
 	cells value.Origin
 	// columns is indexed by field id.
 	columns []column
+	// plain has, by field id, the cell that is all of a field, or else -1.
+	plain []int
 }
 
 // column is a cell, or -1, and how many steps of a path its name takes.
@@ -33,6 +35,9 @@ func (m *Mapper) Bind(sourceIndex int, chunk *source.Chunk) error {
 		return nil
 	}
 	m.bound.source, m.bound.header, m.bound.cells = nil, header, value.Cell
+	for i := range m.bound.plain {
+		m.bound.plain[i] = -1
+	}
 	if header != nil {
 		if header.Delimiter == ';' {
 			m.bound.cells = value.SemicolonCell
@@ -45,7 +50,9 @@ func (m *Mapper) Bind(sourceIndex int, chunk *source.Chunk) error {
 			if err != nil {
 				return m.program.job.Refusef(f.line, "%s %w", chunk.File, err)
 			}
-			m.bound.columns[f.id] = at
+			if m.bound.columns[f.id] = at; at.steps == len(f.steps) {
+				m.bound.plain[f.id] = at.cell
+			}
 		}
 	}
 	m.bound.source = src

@@ -99,6 +99,14 @@ var null = &source.Node{}
 
 // lookup returns a field's value in the current record. It is never nil.
 func (m *Mapper) lookup(f *field) *source.Node {
+	if cell, cells := m.bound.plain[f.id], m.scopes[0].node.Items; uint(cell) < uint(len(cells)) {
+		return &cells[cell]
+	}
+	return m.follow(f)
+}
+
+// follow takes the steps to a field that is not simply a cell.
+func (m *Mapper) follow(f *field) *source.Node {
 	scope := &m.scopes[f.scope.level]
 	node, steps := scope.node, f.steps
 	switch {
@@ -109,10 +117,7 @@ func (m *Mapper) lookup(f *field) *source.Node {
 		if uint(at.cell) >= uint(len(node.Items)) {
 			return null
 		}
-		if node = &node.Items[at.cell]; at.steps == len(steps) {
-			return node
-		}
-		steps = steps[at.steps:]
+		node, steps = &node.Items[at.cell], steps[at.steps:]
 	}
 	for len(steps) > 0 {
 		member, used := memberOf(node, steps)

@@ -65,7 +65,7 @@ type ownedFacts struct {
 func (p *Program) NewMapper() *Mapper {
 	return &Mapper{
 		program: p,
-		bound:   binding{columns: make([]column, len(p.fields))},
+		bound:   binding{columns: make([]column, len(p.fields)), plain: slices.Repeat([]int{-1}, len(p.fields))},
 		// Spare room keeps two mappers from writing to one cache line.
 		sightings: make([]sighting, len(p.fields), len(p.fields)+64),
 		facts:     make([]Fact, 0, 4),

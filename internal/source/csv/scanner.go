@@ -84,7 +84,7 @@ func (s *scanner) splitPlain(pos int) {
 	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
 	text, end, delimiters := s.text, s.end, ones*uint64(s.delimiter[0])
 	for i := pos; i < end; i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:]) ^ delimiters
+		word := binary.LittleEndian.Uint64(text[i:i+8:i+8]) ^ delimiters
 		for zeros := ^(word&low7 + low7 | word | low7); zeros != 0; zeros &= zeros - 1 {
 			at := i + bits.TrailingZeros64(zeros)/8
 			if at >= end {

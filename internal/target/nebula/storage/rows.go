@@ -46,14 +46,21 @@ type completer struct {
 	table            *Table
 	given            int
 	defaults, values []model.Value
-	points           []byte
+	// anyOf has, for each column, the form of which it takes every value, if any.
+	anyOf  []model.Form
+	points []byte
 }
 
 func newCompleter(table *Table, given int) *completer {
-	c := &completer{table: table, given: given, values: make([]model.Value, len(table.Columns))}
+	c := &completer{table: table, given: given, values: make([]model.Value, len(table.Columns)), anyOf: make([]model.Form, len(table.Columns))}
 	now := time.Now()
 	for _, columnDefault := range table.defaults {
 		c.defaults = append(c.defaults, columnDefault(now))
+	}
+	for i, column := range table.Columns {
+		if kind := column.Type.Kind; kind == model.String || kind == model.Int64 || kind == model.Double {
+			c.anyOf[i] = rules[kind].form
+		}
 	}
 	return c
 }
@@ -71,6 +78,8 @@ func (c *completer) complete(change *target.Change) error {
 		}
 		if v.Form == model.Unset {
 			*v = c.defaults[i]
+		} else if v.Form == c.anyOf[i] {
+			continue
 		}
 		if err := c.check(&c.table.Columns[i], v); err != nil {
 			return fmt.Errorf("%s: %w", c.table.Columns[i].Name, err)
