@@ -130,7 +130,7 @@ func servePostgres(h *host, dir string) location {
 	owner, _, _ := servertest.StartPostgres(h, servertest.NewCertificate(h))
 	client := servertest.Server{Dir: dir}
 	client.Run(h, "psql", "-X", "-v", "ON_ERROR_STOP=1", "-d", owner, "-c", fmt.Sprintf(sqlTables, "TIMESTAMP"),
-		"-c", `\copy people FROM people.csv CSV HEADER`, "-c", `\copy follows FROM follows.csv CSV HEADER`, "-c", "VACUUM")
+		"-c", `\copy people FROM people.csv CSV HEADER`, "-c", `\copy follows FROM follows.csv CSV HEADER`, "-c", "VACUUM ANALYZE", "-c", "CHECKPOINT")
 	return database(owner)
 }
 

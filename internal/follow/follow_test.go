@@ -262,7 +262,7 @@ func TestRefusals(t *testing.T) {
 	for sources, hint := range map[string]string{
 		people + "  - {url: kafka://test/people, vertices: [{tag: T, key: id}]}":                                    "one source",
 		"  - {path: a.csv, vertices: [{tag: T, key: id}]}":                                                          "--follow needs",
-		"  - {url: kafka://test/t, vertices: [{tag: T, key: id, duplicates: first}]}":                               "write: create",
+		"  - {url: kafka://test/t, vertices: [{tag: T, key: id, duplicates: first}]}":                               "within a batch",
 		"  - {url: kafka://test/t, mirror: true, vertices: [{tag: T, key: id}]}":                                    "remove `mirror`",
 		"  - {url: kafka://test/t, vertices: [{tag: T, key: id, links: [{type: L, to: {tag: T, key: x, by: y}}]}]}": "`by`",
 	} {

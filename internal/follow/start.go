@@ -78,7 +78,7 @@ func (r *run) check(f *feed, program *mapping.Program) error {
 		case rule.To != nil && rule.To.By, rule.From != nil && rule.From.By:
 			return model.Refusef("%s: `by` finds only the vertices of one run, which for a topic is one batch: give the end's key", rule.Place)
 		case top && rule.Duplicates == mapping.KeepFirst:
-			return model.Refusef("%s: `duplicates: first` would hold only within a batch of messages: use `write: create`", rule.Place)
+			return model.Refusef("%s: `duplicates: first` would hold only within a batch of messages: use `latest`, or let the last message win", rule.Place)
 		case top && len(rule.Latest) == 0:
 			f.membership.Versioned = false
 		}

@@ -42,7 +42,8 @@ func Scheme(location string) string {
 func Parse(location string, connect source.Connect, dir string) (Address, error) {
 	a := Address{Scheme: Scheme(location), Connect: connect}
 	_, rest, _ := strings.Cut(location, "://")
-	a.Host, a.Path, _ = strings.Cut(rest, "/")
+	end := strings.IndexAny(rest+"/", "/?")
+	a.Host, a.Path = rest[:end], strings.TrimPrefix(rest[end:], "/")
 	if at := strings.LastIndex(a.Host, "@"); at >= 0 {
 		user, password, _ := strings.Cut(a.Host[:at], ":")
 		user, userErr := url.PathUnescape(user)
@@ -53,7 +54,7 @@ func Parse(location string, connect source.Connect, dir string) (Address, error)
 		a.Host, a.User, a.Password = a.Host[at+1:], cmp.Or(a.User, user), cmp.Or(a.Password, password)
 	}
 	for host := range strings.SplitSeq(a.Host, ",") {
-		// A slash in a password leaves its first part here, looking like a port.
+		// A / or ? in a password leaves its first part here, looking like a port.
 		if _, err := url.Parse("//" + host); err != nil {
 			return Address{}, a.malformed()
 		}
@@ -70,7 +71,7 @@ func Parse(location string, connect source.Connect, dir string) (Address, error)
 // malformed does not quote the URL, since it cannot tell which part is secret.
 func (a Address) malformed() error {
 	return model.Refusef("the %s:// URL is malformed: write it as %[1]s://USER:PASSWORD@HOST:PORT/PATH, "+
-		"with %% as %%25 and / as %%2F in the password, or give connect.password", a.Scheme)
+		"with %%, / and ? as %%25, %%2F and %%3F in the password, or give connect.password", a.Scheme)
 }
 
 // Resolve makes a relative file name start at dir, and ~/ at the user's home.

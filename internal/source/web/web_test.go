@@ -103,6 +103,20 @@ func TestSignedURL(t *testing.T) {
 	}
 }
 
+func TestQueryRightAfterTheHostIsSecret(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "signature=hush@1/2" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer server.Close()
+	s := remotetest.Server{New: New, URL: server.URL}
+	_, _, err := sourcetest.Read(t.Context(), s.Source(t, "?signature=hush@1/2", source.Connect{}))
+	if !errors.Is(err, model.ErrRefused) || !strings.HasPrefix(err.Error(), server.URL+`/: the server answered "403`) {
+		t.Errorf("got %v, want the server's refusal with no signature", err)
+	}
+}
+
 func TestCutWithNoVersionFails(t *testing.T) {
 	_, err := read(t, "a.csv", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "100")
