@@ -127,6 +127,9 @@ func (t *Target) missing(ctx context.Context, labels []*model.Label) (statements
 	for _, want := range labels {
 		have, err := t.describeColumns(ctx, want.Name, want.Edge)
 		if says(err, labelUnknown) {
+			if err := checkFollowable(want); err != nil {
+				return nil, nil, err
+			}
 			statements, absent = append(statements, createLabel(want)), append(absent, want)
 			continue
 		}

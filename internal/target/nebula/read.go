@@ -30,6 +30,12 @@ func (t *Target) Edges(ctx context.Context, label *model.Label, ids []model.ID, 
 	if err != nil {
 		return err
 	}
+	if err := checkFollowable(label); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(label.Columns, func(c model.Column) bool { return strings.Contains(c.Name, ":") }) {
+		return t.edgesByKey(ctx, label, ids, side, visit)
+	}
 	ids = without(ids, func(id model.ID) bool { return checkID(space.Space, id) != nil })
 	over := " OVER " + QuoteName(label.Name)
 	if side == target.In {
@@ -48,6 +54,29 @@ func (t *Target) spaceFor(ctx context.Context, label *model.Label) (*Space, erro
 		return nil, err
 	}
 	return t.Space(ctx)
+}
+
+// checkFollowable refuses an edge type that GO gives wrong answers for. On their way
+// to graphd, the names of a type and of its props are joined by colons.
+func checkFollowable(label *model.Label) error {
+	if label.Edge && strings.Contains(label.Name, ":") {
+		return model.Refusef("graphd cannot follow the edge type %q, since its name holds a colon: choose another name", label.Name)
+	}
+	return nil
+}
+
+// edgesByKey is Edges for a prop with a colon in its name, which makes GO shift its
+// columns. FETCH reads only the half of an edge that is stored at its source.
+func (t *Target) edgesByKey(ctx context.Context, label *model.Label, ids []model.ID, side target.Side, visit target.Visit) error {
+	var keys []model.Key
+	err := t.Edges(ctx, &model.Label{Name: label.Name, Edge: true}, ids, side, func(key model.Key, _ model.Row) error {
+		keys = append(keys, cloneKey(key))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return t.Get(ctx, label, keys, visit)
 }
 
 // without leaves out the keys that cannot exist, since one of them would fail
