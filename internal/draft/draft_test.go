@@ -270,7 +270,7 @@ func TestNamesStayText(t *testing.T) {
 	for _, p := range j.Sources[0].Vertices[0].Props {
 		got = append(got, p.Name+"="+p.Field)
 	}
-	equal(t, got, []string{"id=", "a: b=", "#x=", "${HOME}=", "no=", "a_b=a.b", "value=6", "_vid_2=_vid", "A=", "a_2=a", "l_f=l\nf", "$item=11", "<<=", "'\u2028x="})
+	equal(t, got, []string{"id=", "a_ b=a: b", "#x=", "${HOME}=", "no=", "a_b=a.b", "value=6", "_vid_2=_vid", "A=", "a_2=a", "l_f=l\nf", "$item=11", "<<=", "'\u2028x="})
 }
 
 func TestPrintsNoSecret(t *testing.T) {

@@ -19,7 +19,10 @@ type namer map[string]bool
 
 func newLabelNamer() namer { return namer{model.MarkerTag: true} }
 
-func newPropNamer() namer { return namer{"_vid": true, "_src": true, "_dst": true, "_rank": true} }
+// newPropNamer knows the names that a target keeps for the parts of a key.
+func newPropNamer() namer {
+	return namer{"_vid": true, "_tag": true, "_src": true, "_dst": true, "_rank": true, "_type": true}
+}
 
 // take returns the first choice that is free, or else the last with a number.
 func (n namer) take(choices ...string) string {
@@ -37,10 +40,10 @@ func (n namer) take(choices ...string) string {
 
 func shorten(name string) string { return strings.ToValidUTF8(name[:min(len(name), longestName)], "") }
 
-// prop names a column's prop as the data does, less what a target cannot take.
+// prop names a column's prop as the data does, less what a target cannot take or query.
 func (n namer) prop(name string) string {
 	return n.take(cmp.Or(strings.TrimSpace(strings.Map(func(r rune) rune {
-		if r == '.' || unicode.IsControl(r) {
+		if r == '.' || r == ':' || unicode.IsControl(r) {
 			return '_'
 		}
 		return r

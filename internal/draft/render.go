@@ -44,7 +44,7 @@ func (d *drafter) render() ([]byte, error) {
 		set("name", text(d.report.Job),
 			"Drafted by idemgraph init, from every record. Read what is marked UNSURE, above all the keys: ids are made from them, so they must not change.",
 			"Paths start at this file. Nothing is deleted from the graph unless a source says so.").
-		set("target", spelt(target), "A SQLite file, or nebula://user@host:9669/space").
+		set("target", spelt(target), "A SQLite file, or nebula://user@host:9669/space. To try other keys or types, delete the file.").
 		setAll("sources", yaml.SequenceNode, sources).Node)
 }
 
