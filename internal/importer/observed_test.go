@@ -196,6 +196,23 @@ func TestW1T20IndexesStayRight(t *testing.T) {
 	checkLines(t, fmt.Sprint(s.space.Query(lookUp("red")), s.space.Query(lookUp("blue"))), "[] [[a]]")
 }
 
+func TestT20IndexesInHooksNeedNoWait(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sharedCluster(t))
+	load := func(rows, hooks string) {
+		s.write("a.csv", rows)
+		s.run("-c", s.config(hooks, tagOf("STRING", ""))).expect(t, 0)
+	}
+	hook := func(when, statement string) string {
+		return fmt.Sprintf("{%s: [{statements: [USE %s, %q]}]}", when, s.space.Name, statement)
+	}
+	load("a,red\n", s.creating(stringIDs, textTag))
+	load("b,blue\n", hook("before", "CREATE TAG INDEX by_v ON T(v(8))"))
+	checkLines(t, fmt.Sprint(s.space.Query(lookUp("red")), s.space.Query(lookUp("blue"))), "[] [[b]]")
+	load("", hook("after", "REBUILD TAG INDEX by_v;"))
+	checkLines(t, fmt.Sprint(s.space.Query(lookUp("red"))), "[[a]]")
+}
+
 func TestW2TheLastVersionWinsInBothDirections(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sharedCluster(t))
