@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"path/filepath"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -10,8 +9,8 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 )
 
-// checkRejectsFile refuses a --rejects that names the job, its target or one of
-// its sources, since a run replaces that file or removes it.
+// checkRejectsFile refuses a --rejects that names the job, its target, its password
+// or one of its sources, since a run replaces that file or removes it.
 func (a *app) checkRejectsFile(j *job.Job) error {
 	rejects, err := os.Stat(a.engine.RejectsFile)
 	if err != nil {
@@ -19,13 +18,10 @@ func (a *app) checkRejectsFile(j *job.Job) error {
 	}
 	// A place that cannot be resolved or listed is reported by whatever opens it.
 	target, _ := j.TargetURL()
-	files := []string{j.File, target, a.target}
+	files := []string{j.File, target, a.target, a.passwordFile, j.Path(j.PasswordFile)}
 	for i := range j.Sources {
 		options, _ := j.Sources[i].Resolved()
-		path := options.Path
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(j.Dir, path)
-		}
+		path := j.Path(options.Path)
 		matches, _ := doublestar.FilepathGlob(path)
 		files = append(append(files, path), matches...)
 	}

@@ -35,7 +35,7 @@ func (a *audit) visit(n *yaml.Node, t reflect.Type, key string) error {
 	case n.Kind == yaml.SequenceNode && t.Kind() == reflect.Slice:
 		return a.items(n.Content, t.Elem(), key)
 	case n.Decode(reflect.New(t).Interface()) != nil:
-		return a.config.refusef(n.Line, "%s takes %s", key, describe(t))
+		return a.config.file.Refusef(n.Line, "%s takes %s", key, describe(t))
 	default:
 		return nil
 	}
@@ -82,10 +82,10 @@ func (a *audit) unknown(key, value *yaml.Node, block string, known []string) {
 	// A list of blocks among a source's keys can only be meant as its mappings.
 	mappings := len(value.Content) > 0 && (misplaced || slices.Contains(loadingKeys, suggest.Nearest(key.Value, known)) ||
 		block == "sources" && value.Content[0].Kind != yaml.ScalarNode)
-	if warning := a.config.place(key.Line) + ": " + message; !mappings && !slices.Contains(a.config.Warnings, warning) {
+	if warning := a.config.file.Place(key.Line) + ": " + message; !mappings && !slices.Contains(a.config.Warnings, warning) {
 		a.config.Warnings = append(a.config.Warnings, warning)
 	} else if mappings && a.lost == nil {
-		a.lost = a.config.refusef(key.Line, "%s (nothing under it would be loaded)", message)
+		a.lost = a.config.file.Refusef(key.Line, "%s (nothing under it would be loaded)", message)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/idemgraph/idemgraph/internal/job"
 )
 
 // Config is a config file. Its keys and defaults are nebula-importer's.
@@ -18,7 +20,8 @@ type Config struct {
 
 	// Warnings tell of the keys that have no effect, each with its place.
 	Warnings []string `yaml:"-"`
-	path     string
+	// file has only File and Dir, by which messages and relative paths go.
+	file job.Job
 }
 
 type client struct {

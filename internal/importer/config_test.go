@@ -172,3 +172,19 @@ func TestGlobsKeepTheirMeaning(t *testing.T) {
 		}
 	}
 }
+
+func TestConvertHidesThePasswordsOfHooks(t *testing.T) {
+	for statement, want := range map[string]string{
+		`alter user a with password "x\"y"`:                      `alter user a with password "${HOOK_PASSWORD}"`,
+		`CHANGE PASSWORD a FROM "x" TO "y"`:                      `CHANGE PASSWORD a FROM "${HOOK_PASSWORD}" TO "${HOOK_PASSWORD_2}"`,
+		`SIGN IN TEXT SERVICE (127.0.0.1:9200, HTTP, "es", "x")`: `SIGN IN TEXT SERVICE (127.0.0.1:9200, HTTP, "es", "${HOOK_PASSWORD}")`,
+	} {
+		config, err := load(t, strings.Replace(withTag("id: {}"), "spaceName: s", "spaceName: s, hooks: {before: [{statements: ['"+statement+"']}]}", 1))
+		servertest.Must(t, err)
+		text, err := config.Convert()
+		servertest.Must(t, err)
+		converted, err := job.Parse(text, "job.yaml")
+		servertest.Must(t, err)
+		checkLines(t, converted.Hooks.Before[0].Statements[0], want)
+	}
+}

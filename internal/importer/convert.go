@@ -21,7 +21,7 @@ type asFile struct {
 
 func (*asFile) text(text string) string { return job.Literal(text) }
 
-func (*asFile) source(c *Config, path string) string { return globOf(absolute(c.beside(path))) }
+func (*asFile) source(c *Config, path string) string { return globOf(absolute(c.file.Path(path))) }
 
 // secret returns a variable, which is numbered if name stands for another value.
 func (f *asFile) secret(name, value string) string {
@@ -59,7 +59,7 @@ func (c *Config) Convert() ([]byte, error) {
 
 func (c *Config) preface(variables []string) string {
 	lines := []string{
-		fmt.Sprintf("Converted from %q, a config of nebula-importer.", filepath.Base(c.path)),
+		fmt.Sprintf("Converted from %q, a config of nebula-importer.", filepath.Base(c.file.File)),
 		"Unlike -c, apply keeps state and a marker, creates what the schema lacks, and stops",
 		"at many rejects (see --max-rejects). Batch, concurrency and log settings are flags.",
 	}

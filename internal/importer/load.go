@@ -2,7 +2,6 @@ package importer
 
 import (
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -28,26 +27,26 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, model.Refusef("cannot read the config: %w", err)
 	}
-	c := &Config{path: path}
+	c := &Config{file: job.Job{File: path, Dir: filepath.Dir(path)}}
 	root, err := treeOf(data)
 	if err != nil {
-		return nil, c.refusef(0, "not valid YAML or JSON: %w", err)
+		return nil, c.file.Refusef(0, "not valid YAML or JSON: %w", err)
 	}
 	if err := yamlfile.Inline(root, maxNodes); err != nil {
-		return nil, c.refusef(0, "%w", err)
+		return nil, c.file.Refusef(0, "%w", err)
 	}
 	if yamlfile.Has(root, "name") && !yamlfile.Has(root, "client") {
-		return nil, c.refusef(0, "this is a job, and not a config of nebula-importer: run it with `idemgraph apply`")
+		return nil, c.file.Refusef(0, "this is a job, and not a config of nebula-importer: run it with `idemgraph apply`")
 	}
 	keys := audit{config: c}
 	if err := keys.visit(root, reflect.TypeFor[Config](), "the top level"); err != nil {
 		return nil, err
 	}
 	if err := root.Decode(c); err != nil {
-		return nil, c.refusef(0, "%w", err)
+		return nil, c.file.Refusef(0, "%w", err)
 	}
 	if c.Client.Version != "v3" {
-		return nil, c.refusef(0, "unsupported client version %q: the config needs `client: {version: v3}`, as nebula-importer 4 does", c.Client.Version)
+		return nil, c.file.Refusef(0, "unsupported client version %q: the config needs `client: {version: v3}`, as nebula-importer 4 does", c.Client.Version)
 	}
 	if keys.lost != nil {
 		return nil, keys.lost
@@ -88,20 +87,6 @@ func eachNode(n *yaml.Node, visit func(*yaml.Node)) {
 
 func withoutNil[T any](list []*T) []*T {
 	return slices.DeleteFunc(slices.Clone(list), func(item *T) bool { return item == nil })
-}
-
-func (c *Config) place(line int) string { return (&job.Job{File: c.path}).Place(line) }
-
-func (c *Config) refusef(line int, format string, args ...any) error {
-	return model.Refusef("%s: %w", c.place(line), fmt.Errorf(format, args...))
-}
-
-// beside makes a relative path start at the config's folder.
-func (c *Config) beside(path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(c.path), path)
 }
 
 func (c *client) addresses() []string {

@@ -34,7 +34,7 @@ func (c *Config) OpenLog(stdout io.Writer) (*Log, error) {
 		outputs = append(outputs, stdout)
 	}
 	for _, name := range c.Log.Files {
-		file, err := appendTo(c.beside(name))
+		file, err := appendTo(c.file.Path(name))
 		if err != nil {
 			return nil, errors.Join(model.Refusef("log.files: %w", err), log.Close())
 		}

@@ -48,12 +48,12 @@ type translation struct {
 
 func (t *translation) refuse(line int, format string, args ...any) {
 	if t.err == nil {
-		t.err = t.refusef(line, format, args...)
+		t.err = t.file.Refusef(line, format, args...)
 	}
 }
 
 func (t *translation) warn(line int, format string, args ...any) {
-	t.warnings = append(t.warnings, t.place(line)+": "+fmt.Sprintf(format, args...))
+	t.warnings = append(t.warnings, t.file.Place(line)+": "+fmt.Sprintf(format, args...))
 }
 
 // Job returns the job that loads what the config does. It holds the config's
@@ -66,7 +66,7 @@ func (t *translation) job() *job.Job {
 	j := &job.Job{
 		Name: t.spelling.text(t.name()), Target: t.target(), VID: job.VIDKey, Adopt: true, Zone: "server",
 		Hooks: job.Hooks{Before: t.hooks(t.Manager.Hooks.Before), After: t.hooks(t.Manager.Hooks.After)},
-		File:  t.path, Dir: filepath.Dir(t.path),
+		File:  t.file.File, Dir: t.file.Dir,
 	}
 	if len(j.Hooks.Before)+len(j.Hooks.After) > 0 {
 		j.Hooks.Patience = t.Patience()
@@ -95,7 +95,7 @@ func (t *translation) job() *job.Job {
 // name is that of the config's file, so that each config of a space is a job of
 // its own. A pipe's name, such as /dev/fd/63, says as much as any.
 func (t *translation) name() string {
-	base := filepath.Base(t.path)
+	base := filepath.Base(t.file.File)
 	return cmp.Or(strings.Trim(strings.TrimSuffix(base, filepath.Ext(base)), ". "), "import")
 }
 
@@ -126,7 +126,7 @@ func (t *translation) tlsOptions() string {
 	}
 	for _, file := range [][2]string{{"ca", ssl.CAPath}, {"cert", ssl.CertPath}, {"key", ssl.KeyPath}} {
 		if option, path := file[0], file[1]; path != "" {
-			options += "&" + option + "=" + strings.ReplaceAll(escape(absolute(t.beside(path))), "%2F", "/")
+			options += "&" + option + "=" + strings.ReplaceAll(escape(absolute(t.file.Path(path))), "%2F", "/")
 		}
 	}
 	return options
@@ -158,9 +158,11 @@ func (t *translation) hooks(hooks []hook) (translated []job.Hook) {
 const quoted = `"(?:[^"\\]|\\.)+"|'(?:[^'\\]|\\.)+'`
 
 var (
-	// passwordClause matches those of CREATE USER, ALTER USER and CHANGE PASSWORD.
-	passwordClause = regexp.MustCompile(`(?i)\bWITH\s+PASSWORD\s*(` + quoted + `)|\bCHANGE\s+PASSWORD\s+\S+\s+FROM\s*(` + quoted + `)\s*TO\s*(` + quoted + `)`)
-	vidTypeClause  = regexp.MustCompile(`(?i)\bvid_type\s*=\s*(FIXED_STRING\(\d+\))`)
+	// passwordClause has a group for each password of CREATE USER or ALTER USER, of
+	// CHANGE PASSWORD, and of a host in SIGN IN TEXT SERVICE.
+	passwordClause = regexp.MustCompile(strings.NewReplacer("TEXT", quoted, " ", `\s*`).Replace(
+		`(?i)\bWITH PASSWORD (TEXT)|\bCHANGE PASSWORD \S+ FROM (TEXT) TO (TEXT)|: \d+ , (?:HTTPS? , )?(?:TEXT) , (TEXT) \)`))
+	vidTypeClause = regexp.MustCompile(`(?i)\bvid_type\s*=\s*(FIXED_STRING\(\d+\))`)
 )
 
 // statement treats the passwords in nGQL as secrets.

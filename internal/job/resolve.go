@@ -23,7 +23,7 @@ const (
 // hold a password, or the path of a SQLite file with Dir joined to it.
 func (j *Job) TargetURL() (string, error) {
 	if j.Target == "" {
-		return j.path(j.Name + ".db"), nil
+		return j.Path(j.Name + ".db"), nil
 	}
 	target, err := Expand(j.Target)
 	switch {
@@ -34,7 +34,7 @@ func (j *Job) TargetURL() (string, error) {
 	case strings.Contains(target, "://"):
 		return target, nil
 	default:
-		return j.path(target), nil
+		return j.Path(target), nil
 	}
 }
 
@@ -47,7 +47,7 @@ func (j *Job) Password() (string, error) {
 	if err != nil {
 		return "", j.Refusef(0, "password_file: %w", err)
 	}
-	password, err := ReadPassword(j.path(path))
+	password, err := ReadPassword(j.Path(path))
 	if err != nil {
 		return "", j.Refusef(0, "password_file: %w", err)
 	}
@@ -68,12 +68,13 @@ func (j *Job) ResolvedTLS() (*TLS, error) {
 		return nil, j.Refusef(0, "tls: %w", err)
 	}
 	if tls != nil {
-		tls.CA, tls.Cert, tls.Key = j.path(tls.CA), j.path(tls.Cert), j.path(tls.Key)
+		tls.CA, tls.Cert, tls.Key = j.Path(tls.CA), j.Path(tls.Cert), j.Path(tls.Key)
 	}
 	return tls, nil
 }
 
-func (j *Job) path(name string) string {
+// Path makes a relative name start at Dir. An empty one stays empty.
+func (j *Job) Path(name string) string {
 	if name == "" || filepath.IsAbs(name) {
 		return name
 	}
