@@ -53,7 +53,7 @@ func asRole(t *testing.T, cluster *nebulatest.Cluster, role string) *site {
 	s.space = cluster.NewSpace(t, "FIXED_STRING(16)")
 	s.target = cluster.URLAs("a_"+role, password, s.space.Name)
 	s.space.Query(fmt.Sprintf("CREATE USER a_%[1]s WITH PASSWORD %[2]q; GRANT ROLE %[1]s ON %[3]s TO a_%[1]s", role, password, s.space.Name))
-	s.awaitHeartbeats()
+	s.space.AwaitHeartbeats()
 	return s
 }
 

@@ -28,7 +28,7 @@ func TestStateDoesNotOutliveItsSpace(t *testing.T) {
 			s.load(0)
 			s.space.Query(fmt.Sprintf(statement, s.space.Name))
 			s.load(0)
-			s.awaitHeartbeats()
+			s.space.AwaitHeartbeats()
 			s.isExact()
 		})
 	}
@@ -59,14 +59,6 @@ func TestStateDoesNotOutliveALabel(t *testing.T) {
 		}
 		s.load(0)
 	})
-}
-
-// awaitHeartbeats returns once the daemons know of every change to the schema, as
-// they do when they know of a later one.
-func (s *site) awaitHeartbeats() {
-	s.t.Helper()
-	s.space.Query("CREATE TAG latest(n int)")
-	s.space.Await(`FETCH PROP ON latest "a" YIELD latest.n`)
 }
 
 // stateFiles returns the paths of the files that hold anything.

@@ -33,12 +33,12 @@ func TestTLSAndRoles(t *testing.T) {
 		}
 	}
 
+	for _, role := range []string{"USER", "GUEST"} {
+		f.space.Query(fmt.Sprintf(`CREATE USER a_%[1]s WITH PASSWORD "p@ss/word"; GRANT ROLE %[1]s ON %[2]s TO a_%[1]s`, role, f.space.Name))
+	}
+	f.space.AwaitHeartbeats()
 	as := func(role, space string) fixture {
-		url := cluster.URLAs("a_"+role, "p@ss/word", space)
-		f.space.Query("CREATE USER IF NOT EXISTS a_" + role + ` WITH PASSWORD "p@ss/word"; GRANT ROLE ` + role + " ON " + f.space.Name + " TO a_" + role)
-		// graphd knows the account by the time that it knows a later tag.
-		must(t, f.tgt.Prepare(t.Context(), textIDs, []*model.Label{{Name: "after_" + role}}))
-		return fixture{t, open(t, url), f.space}
+		return fixture{t, open(t, cluster.URLAs("a_"+role, "p@ss/word", space)), f.space}
 	}
 	labels := []*model.Label{thing, link}
 	user := as("USER", f.space.Name)
@@ -66,7 +66,7 @@ func TestTLSAndRoles(t *testing.T) {
 
 func TestSessionsSurviveFaults(t *testing.T) {
 	t.Parallel()
-	cluster := nebulatest.New(t, nebulatest.Options{Graphd: 2})
+	cluster := nebulatest.New(t, nebulatest.Options{Graphd: 2, MetadFlags: []string{"--expired_time_factor=5"}})
 	f := newFixture(t, cluster)
 	var written []target.Change
 	// write retries as the engine does, and returns the worst failure on the way.

@@ -67,7 +67,8 @@ func (g graph) describe() *model.Schema {
 
 func (g graph) prepare(labels []*model.Label) {
 	g.Helper()
-	g.must("Prepare", g.target.Prepare(g.Context(), g.space, labels))
+	// A server that has just started may need another try.
+	g.must("Prepare", target.WithRetry(g.target, target.Retry{}).Prepare(g.Context(), g.space, labels))
 }
 
 // write sends a batch twice, as happens when a reply is lost.

@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,8 +59,10 @@ type Cluster struct {
 	CAFile string
 
 	tls    *tls.Config
+	claims []net.Listener
 	login  sync.Mutex
-	spaces atomic.Int64
+	// names counts the names that have been given out.
+	names atomic.Int64
 }
 
 // Home returns the folder in which NebulaGraph is expected.
@@ -85,10 +88,11 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	return c, nil
 }
 
-// The flags that keep a cluster small. Short raft heartbeats make elections quick.
+// The flags that keep a cluster small, and working on a busy machine. Short raft
+// heartbeats make elections quick.
 var (
-	lightMetad    = []string{"--minloglevel=1", "--num_io_threads=2", "--num_worker_threads=4"}
-	lightGraphd   = []string{"--minloglevel=1", "--num_netio_threads=2", "--num_worker_threads=2"}
+	lightMetad    = []string{"--minloglevel=1", "--num_io_threads=2", "--num_worker_threads=4", "--expired_time_factor=120"}
+	lightGraphd   = []string{"--minloglevel=1", "--num_netio_threads=2", "--num_worker_threads=2", "--system_memory_high_watermark_ratio=1"}
 	lightStoraged = []string{
 		"--minloglevel=1", "--num_io_threads=2", "--num_worker_threads=8", "--reader_handlers=4",
 		"--raft_heartbeat_interval_secs=3", "--wal_buffer_size=1048576", "--minimum_reserved_bytes=1048576",
@@ -98,7 +102,7 @@ var (
 
 func (c *Cluster) configure(opts Options) error {
 	storageds, graphds := max(opts.Storaged, 1), max(opts.Graphd, 1)
-	ports, err := freePorts(1 + storageds + graphds)
+	ports, err := c.reservePorts(1 + storageds + graphds)
 	if err != nil {
 		return err
 	}
@@ -176,6 +180,9 @@ func (c *Cluster) Daemons() []*Daemon {
 func (c *Cluster) Close() error {
 	for _, d := range c.Daemons() {
 		d.Kill()
+	}
+	for _, claim := range c.claims {
+		_ = claim.Close() // It never had a connection.
 	}
 	return os.RemoveAll(c.Dir)
 }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 )
 
@@ -122,29 +120,4 @@ func (d *Daemon) spawn() error {
 	}
 	d.process, d.exited = cmd.Process, exited
 	return nil
-}
-
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
-
-// freePorts picks ports whose two neighbours, which the daemons also take, are
-// free too. They lie below the range that outgoing connections use, so that a
-// killed daemon finds its port again.
-func freePorts(n int) ([]int, error) {
-	const first, blocks = 10001, 6000
-	var ports []int
-	for _, block := range rand.Perm(blocks) {
-		port := first + 3*block
-		if slices.ContainsFunc([]int{port - 1, port, port + 1}, taken) {
-			continue
-		}
-		if ports = append(ports, port); len(ports) == n {
-			return ports, nil
-		}
-	}
-	return nil, errors.New("no free ports on loopback")
-}
-
-func taken(port int) bool {
-	listener, err := net.Listen("tcp", loopback(port))
-	return err != nil || listener.Close() != nil
 }

@@ -11,7 +11,7 @@ import (
 	nebula "github.com/vesoft-inc/nebula-go/v3"
 )
 
-// Partitions is the partition count of the spaces that CreateSpace makes.
+// Partitions is the partition count of the spaces that NewSpace makes.
 const Partitions = 3
 
 // URL returns the target URL of a space, with the root password and every graphd.
@@ -32,20 +32,7 @@ func (c *Cluster) URLAs(user, password, space string) string {
 
 // SpaceName returns a name that this cluster has not given out before. The
 // space does not exist yet.
-func (c *Cluster) SpaceName() string { return fmt.Sprintf("scratch_%d", c.spaces.Add(1)) }
-
-// CreateSpace makes a space with a replica on each storaged (an odd number of
-// them), and returns its name once it can be used. vidType is "INT64" or, say,
-// "FIXED_STRING(16)".
-func (c *Cluster) CreateSpace(ctx context.Context, vidType string) (string, error) {
-	name := c.SpaceName()
-	replicas := (len(c.Storaged) - 1) | 1
-	create := fmt.Sprintf("CREATE SPACE IF NOT EXISTS %s(partition_num=%d, replica_factor=%d, vid_type=%s)", name, Partitions, replicas, vidType)
-	if err := c.Await(ctx, "", create); err != nil {
-		return "", err
-	}
-	return name, c.Await(ctx, name, "YIELD 1")
-}
+func (c *Cluster) SpaceName() string { return fmt.Sprintf("scratch_%d", c.names.Add(1)) }
 
 // Await repeats a request until it succeeds, as is needed after a schema change.
 func (c *Cluster) Await(ctx context.Context, space, statement string) error {

@@ -75,20 +75,22 @@ type Space struct {
 	t       testing.TB
 }
 
-// NewSpace creates an empty space as CreateSpace does, and drops it after the test.
+// NewSpace returns an AbsentSpace that has been created, with a replica on each
+// storaged (an odd number of them). vidType is "INT64" or, say, "FIXED_STRING(16)".
 func (c *Cluster) NewSpace(t testing.TB, vidType string) *Space {
 	t.Helper()
-	name, err := c.CreateSpace(t.Context(), vidType)
-	if err != nil {
+	s, replicas := c.AbsentSpace(t), (len(c.Storaged)-1)|1
+	create := fmt.Sprintf("CREATE SPACE IF NOT EXISTS %s(partition_num=%d, replica_factor=%d, vid_type=%s)", s.Name, Partitions, replicas, vidType)
+	if err := c.Await(t.Context(), "", create); err != nil {
 		t.Fatal(err)
 	}
-	return c.own(t, name)
+	s.Await("YIELD 1")
+	return s
 }
 
 // AbsentSpace reserves a space for the test to create, and drops it afterwards.
-func (c *Cluster) AbsentSpace(t testing.TB) *Space { return c.own(t, c.SpaceName()) }
-
-func (c *Cluster) own(t testing.TB, name string) *Space {
+func (c *Cluster) AbsentSpace(t testing.TB) *Space {
+	name := c.SpaceName()
 	t.Cleanup(func() {
 		// This only saves memory, and the test may have killed a daemon.
 		if _, err := c.Query("", "DROP SPACE IF EXISTS "+name); err != nil {
@@ -113,5 +115,18 @@ func (s *Space) Await(statement string) {
 	s.t.Helper()
 	if err := s.cluster.Await(s.t.Context(), s.Name, statement); err != nil {
 		s.t.Fatal(err)
+	}
+}
+
+// AwaitHeartbeats returns once the first graphd and the leaders of the space know
+// of every change so far to users, schemas and indexes. It adds tags to the space.
+func (s *Space) AwaitHeartbeats() {
+	s.t.Helper()
+	// A daemon fetches users before tags, so the fetch that brings the first tag may
+	// have missed one. That which brings the second began later.
+	for range 2 {
+		tag := fmt.Sprint("later_", s.cluster.names.Add(1))
+		s.Query("CREATE TAG " + tag + "()")
+		s.Await("MATCH (v:" + tag + ") RETURN 1 LIMIT 1")
 	}
 }
