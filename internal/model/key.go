@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 )
 
@@ -21,6 +22,11 @@ func (id ID) Int() int64 { return int64(binary.BigEndian.Uint64(id) ^ signBit) }
 type Key struct {
 	Src, Dst ID
 	Rank     int64
+}
+
+// Clone returns a key that shares no memory with k.
+func (k Key) Clone() Key {
+	return Key{Src: slices.Clone(k.Src), Dst: slices.Clone(k.Dst), Rank: k.Rank}
 }
 
 // AppendKey encodes k. Encodings with one Src sort together, a key with no Dst

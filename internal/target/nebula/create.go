@@ -51,7 +51,7 @@ func (w writer) sortOut(ctx context.Context, changes []target.Change) (absent, s
 	err = w.Get(ctx, w.label, keys, func(key model.Key, row model.Row) error {
 		encoded = model.AppendKey(encoded[:0], key)
 		found[string(encoded)] = true
-		stored = append(stored, target.Change{Key: cloneKey(key), Row: slices.Clone(row)})
+		stored = append(stored, target.Change{Key: key.Clone(), Row: slices.Clone(row)})
 		return nil
 	})
 	for _, change := range changes {

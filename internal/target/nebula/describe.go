@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"regexp"
 	"strconv"
 	"time"
@@ -61,6 +62,31 @@ func (t *Target) describeSpace(ctx context.Context) (*Space, error) {
 	}}
 	t.space.Store(space)
 	return space, nil
+}
+
+// StorageHosts returns the addresses of the cluster's storaged, by their state.
+func (t *Target) StorageHosts(ctx context.Context) (online, offline []string, err error) {
+	rows, err := t.queryCluster(ctx, "SHOW HOSTS")
+	const host, port, status = 0, 1, 2
+	for _, row := range rows {
+		addr := net.JoinHostPort(string(row[host].Text), strconv.FormatInt(row[port].Int, 10))
+		switch {
+		case row[port].Form != model.Integer: // The row of totals.
+		case string(row[status].Text) == "ONLINE":
+			online = append(online, addr)
+		default:
+			offline = append(offline, addr)
+		}
+	}
+	return online, offline, err
+}
+
+func (t *Target) countStorageHosts(ctx context.Context) error {
+	online, _, err := t.StorageHosts(ctx)
+	if err == nil {
+		t.storageHosts.Store(int64(len(online)))
+	}
+	return err
 }
 
 // Describe implements target.Target. It waits until graphd has forgotten the

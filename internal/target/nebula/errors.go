@@ -39,6 +39,7 @@ var (
 	spaceUnknown = []string{"SpaceNotFound: "}
 	labelUnknown = []string{"TagNotFound: ", "EdgeNotFound: "}
 	spaceLost    = []string{"SemanticError: Space was not chosen"}
+	badShape     = []string{"Wrong value type: ST_GeogFromText"}
 	noEdgeTypes  = []string{"SemanticError: No edge type found in space"}
 	tooLarge     = []string{"SyntaxError: Query is too large"}
 	rowAbsent    = []string{"Storage Error: Vertex or edge not found"}
@@ -86,6 +87,8 @@ func classify(err error, writes bool) error {
 		return model.Refusef("%w; the user needs a higher role in this space (USER to write, DBA to change the schema)", err)
 	case says(err, unansweredTexts):
 		class = target.Unanswered
+	case says(err, badShape):
+		class, err = target.BadRow, fmt.Errorf("%w; the shape is not valid on the globe: check that no ring crosses itself", err)
 	case says(err, badRowTexts):
 		class = target.BadRow
 	case says(err, transientTexts), sessionLost(err), unheardOf(err),

@@ -27,6 +27,7 @@ func TestClassify(t *testing.T) {
 		{server(-1005, "Job is not finished!"), target.Transient, target.Transient},
 		{server(-1011, ""), target.Transient, target.Transient},
 		{server(-1005, "Storage Error: Out of range value."), target.BadRow, target.BadRow},
+		{server(-1005, `Wrong value type: ST_GeogFromText("POLYGON((0 0, 1 1, 1 0, 0 1, 0 0))")`), target.BadRow, target.BadRow},
 		{server(-1004, "SyntaxError: Query is too large (5 > 4)."), target.BadRow, target.BadRow},
 		// Users' text in a message changes nothing.
 		{server(-1005, `Wrong value type: date("Storage Error: RPC failure")`), target.BadRow, target.BadRow},

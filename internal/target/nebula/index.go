@@ -10,34 +10,33 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
+	"github.com/idemgraph/idemgraph/internal/value"
 )
 
-// Index is an index of a tag or an edge type.
-type Index struct {
+type index struct {
 	Name    string
 	Columns []string
 }
 
-// Indexes returns the indexes of a label.
-func (t *Target) Indexes(ctx context.Context, label *model.Label) ([]Index, error) {
+func (t *Target) indexesOf(ctx context.Context, label *model.Label) ([]index, error) {
 	rows, err := t.Query(ctx, "SHOW "+keyword(label.Edge)+" INDEXES")
 	if err != nil {
 		return nil, err
 	}
-	var indexes []Index
+	var indexes []index
 	for _, row := range rows {
 		if string(row[1].Text) != label.Name {
 			continue
 		}
-		index := Index{Name: string(row[0].Text)}
-		fields, err := t.Query(ctx, "DESCRIBE "+keyword(label.Edge)+" INDEX "+QuoteName(index.Name))
+		found := index{Name: string(row[0].Text)}
+		fields, err := t.Query(ctx, "DESCRIBE "+keyword(label.Edge)+" INDEX "+QuoteName(found.Name))
 		if err != nil {
 			return nil, err
 		}
 		for _, field := range fields {
-			index.Columns = append(index.Columns, string(field[0].Text))
+			found.Columns = append(found.Columns, string(field[0].Text))
 		}
-		indexes = append(indexes, index)
+		indexes = append(indexes, found)
 	}
 	return indexes, nil
 }
@@ -49,7 +48,7 @@ func (t *Target) Indexes(ctx context.Context, label *model.Label) ([]Index, erro
 // LOOKUP chooses an index by its first column. So of those that share it, only
 // the one that queries use is checked. Indexes of geography are not checked.
 func (t *Target) CheckIndexes(ctx context.Context, label *model.Label, repair bool, report func(target.IndexFault)) error {
-	indexes, err := t.Indexes(ctx, label)
+	indexes, err := t.indexesOf(ctx, label)
 	if err != nil || len(indexes) == 0 {
 		return err
 	}
@@ -62,7 +61,7 @@ func (t *Target) CheckIndexes(ctx context.Context, label *model.Label, repair bo
 	}
 	for _, group := range byFirstColumn(indexes) {
 		check := newIndexCheck(t, space.Space, label, group, len(indexes) == 1)
-		if isGeography(check.first.Type.Kind) {
+		if value.IsGeography(check.first.Type.Kind) {
 			continue
 		}
 		if err := check.compare(ctx, repair, report); err != nil {
@@ -72,15 +71,15 @@ func (t *Target) CheckIndexes(ctx context.Context, label *model.Label, repair bo
 	return nil
 }
 
-func byFirstColumn(indexes []Index) [][]Index {
-	first := func(index Index) []string { return index.Columns[:min(len(index.Columns), 1)] }
-	var groups [][]Index
-	for _, index := range indexes {
-		i := slices.IndexFunc(groups, func(group []Index) bool { return slices.Equal(first(group[0]), first(index)) })
+func byFirstColumn(indexes []index) [][]index {
+	first := func(x index) []string { return x.Columns[:min(len(x.Columns), 1)] }
+	var groups [][]index
+	for _, x := range indexes {
+		i := slices.IndexFunc(groups, func(group []index) bool { return slices.Equal(first(group[0]), first(x)) })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
 		}
-		groups[i] = append(groups[i], index)
+		groups[i] = append(groups[i], x)
 	}
 	return groups
 }
@@ -105,7 +104,7 @@ type indexCheck struct {
 	scratch []byte
 }
 
-func newIndexCheck(t *Target, space model.Space, label *model.Label, group []Index, alone bool) *indexCheck {
+func newIndexCheck(t *Target, space model.Space, label *model.Label, group []index, alone bool) *indexCheck {
 	c := &indexCheck{Target: t, ids: space, indexed: &model.Label{Name: label.Name, Edge: label.Edge}, seed: maphash.MakeSeed()}
 	for _, index := range group {
 		c.names = append(c.names, index.Name)
@@ -132,8 +131,9 @@ func (c *indexCheck) compare(ctx context.Context, repair bool, report func(targe
 	slices.Sort(c.rows)
 	c.found = make([]bool, len(c.rows))
 	name, noun := strings.Join(c.names, " or "), keyword(c.indexed.Edge)
-	stale := fmt.Sprintf("a stale entry, which only dropping the index removes: DROP %[1]s INDEX, then create it again and REBUILD %[1]s INDEX", noun)
-	err = c.findStale(ctx, func(key model.Key) { report(target.IndexFault{Index: name, Key: cloneKey(key), Problem: stale}) })
+	stale := fmt.Sprintf("a stale entry, which only dropping the index removes: run SHOW CREATE %[1]s INDEX %[2]s, DROP %[1]s INDEX %[2]s, "+
+		"the statement that the first gave, and after two heartbeats REBUILD %[1]s INDEX %[2]s", noun, QuoteName(c.names[0]))
+	err = c.findStale(ctx, func(key model.Key) { report(target.IndexFault{Index: name, Key: key.Clone(), Problem: stale}) })
 	if err != nil || !slices.Contains(c.found, false) {
 		return err
 	}
@@ -151,7 +151,7 @@ func (c *indexCheck) compare(ctx context.Context, repair bool, report func(targe
 	}
 	return c.scan(ctx, func(key model.Key, row model.Row) error {
 		if i, ok := slices.BinarySearch(c.rows, c.hash(key, row)); ok && !c.found[i] {
-			report(target.IndexFault{Index: name, Key: cloneKey(key), Problem: missing, Mended: repair})
+			report(target.IndexFault{Index: name, Key: key.Clone(), Problem: missing, Mended: repair})
 		}
 		return nil
 	})
@@ -196,7 +196,7 @@ func (c *indexCheck) findStale(ctx context.Context, stale func(model.Key)) error
 	entries := rowReader{space: c.ids, label: c.indexed, visit: func(key model.Key, row model.Row) error {
 		switch i, listed := slices.BinarySearch(c.rows, c.hash(key, row)); {
 		case !listed:
-			if suspects = append(suspects, target.Change{Key: cloneKey(key), Row: slices.Clone(row)}); len(suspects) == target.ReadKeys {
+			if suspects = append(suspects, target.Change{Key: key.Clone(), Row: slices.Clone(row)}); len(suspects) == target.ReadKeys {
 				return settle()
 			}
 		case c.found[i]:
@@ -250,8 +250,4 @@ func (c *indexCheck) lookups() []string {
 func (c *indexCheck) hash(key model.Key, row model.Row) uint64 {
 	c.scratch = append(model.AppendKey(c.scratch[:0], key), row...)
 	return maphash.Bytes(c.seed, c.scratch)
-}
-
-func cloneKey(key model.Key) model.Key {
-	return model.Key{Src: slices.Clone(key.Src), Dst: slices.Clone(key.Dst), Rank: key.Rank}
 }

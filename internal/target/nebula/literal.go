@@ -3,15 +3,11 @@ package nebula
 import (
 	"bytes"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/value"
 )
-
-const maxNameBytes = 4096
 
 // escapes holds what each byte is spelt as between quotes, if not itself. A raw
 // line feed would end the statement and a raw NUL would corrupt the value.
@@ -32,54 +28,6 @@ func appendQuoted(b, text []byte, quote byte) []byte {
 // QuoteName spells the name of a space, label, column or index for nGQL. Without
 // backticks some names would be refused, and others silently put in lower case.
 func QuoteName(name string) string { return string(appendQuoted(nil, []byte(name), '`')) }
-
-// checkName refuses the names that not even backticks can carry.
-func checkName(what, name string) error {
-	if name == "" || len(name) > maxNameBytes || strings.ContainsAny(name, ".\x00") {
-		return model.Refusef("NebulaGraph cannot have a %s named %q: a name has 1 to %d bytes and no dot; rename it", what, name, maxNameBytes)
-	}
-	return nil
-}
-
-// keyParts are the names by which storaged is asked for the parts of a key.
-var keyParts = []string{"_vid", "_tag", "_src", "_type", "_rank", "_dst"}
-
-// CheckColumns refuses a label that must never be read: storaged takes a column
-// with such a name for a part of the key, and aborts if the key has no such part.
-func CheckColumns(label *model.Label) error {
-	for _, column := range label.Columns {
-		if slices.Contains(keyParts, column.Name) {
-			return model.Refusef("NebulaGraph cannot read %s.%s, as it keeps that name for keys; drop the column, or use another name", label.Name, column.Name)
-		}
-	}
-	return nil
-}
-
-// CheckKey returns a BadRow error unless space can hold key. An id that is too
-// long must never be sent: some statements pass it on to storaged, which aborts.
-func CheckKey(space model.Space, key model.Key, edge bool) error {
-	if err := checkID(space, key.Src); err != nil || !edge {
-		return err
-	}
-	if key.Rank == math.MinInt64 {
-		return badRow("NebulaGraph cannot take the rank %d", key.Rank)
-	}
-	return checkID(space, key.Dst)
-}
-
-func checkID(space model.Space, id model.ID) error {
-	switch {
-	case space.IntIDs && len(id) != 8:
-		return badRow("the id %.64q is not a number, but the space has INT64 ids", []byte(id))
-	case space.IntIDs:
-		return nil
-	case len(id) > space.IDBytes:
-		return badRow("the id %.64q has %d bytes, but the space holds at most %d", []byte(id), len(id), space.IDBytes)
-	case bytes.IndexByte(id, 0) >= 0:
-		return badRow("the id %.64q holds a NUL byte", []byte(id))
-	}
-	return nil
-}
 
 func appendID(b []byte, space model.Space, id model.ID) []byte {
 	switch {
@@ -103,14 +51,6 @@ func appendKey(b []byte, space model.Space, key model.Key, edge bool) []byte {
 	return b
 }
 
-// checkValue refuses what the server would change without a word.
-func checkValue(column *model.Column, v model.Value) error {
-	if column.Type.Kind == model.FixedString && (len(v.Text) > column.Type.Size || bytes.IndexByte(v.Text, 0) >= 0) {
-		return badRow("%s: %s would cut the value %.64q", column.Name, column.Type, v.Text)
-	}
-	return nil
-}
-
 // appendValue spells v exactly, whatever the server's time zone. Unset is NULL.
 func appendValue(b []byte, kind model.Kind, v model.Value) []byte {
 	switch v.Form {
@@ -119,7 +59,7 @@ func appendValue(b []byte, kind model.Kind, v model.Value) []byte {
 	case model.Real:
 		return appendDouble(b, v.Float())
 	case model.Bytes:
-		if isGeography(kind) {
+		if value.IsGeography(kind) {
 			return append(appendQuoted(append(b, "ST_GeogFromText("...), v.Text, '"'), ')')
 		}
 		return appendQuoted(b, v.Text, '"')
@@ -131,10 +71,6 @@ func appendValue(b []byte, kind model.Kind, v model.Value) []byte {
 	default:
 		return append(b, "NULL"...)
 	}
-}
-
-func isGeography(kind model.Kind) bool {
-	return kind == model.Geography || kind == model.Point || kind == model.LineString || kind == model.Polygon
 }
 
 func appendInteger(b []byte, kind model.Kind, v model.Value) []byte {

@@ -34,6 +34,7 @@ type Target struct {
 var (
 	_ target.Target       = (*Target)(nil)
 	_ target.Counter      = (*Target)(nil)
+	_ target.HalfLister   = (*Target)(nil)
 	_ target.IndexChecker = (*Target)(nil)
 	_ target.Scripter     = (*Target)(nil)
 )

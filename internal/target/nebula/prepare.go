@@ -33,23 +33,6 @@ func (t *Target) Prepare(ctx context.Context, space model.Space, labels []*model
 	return await(ctx, func() error { return t.checkReady(ctx, labels) })
 }
 
-func checkNames(labels []*model.Label) error {
-	for _, label := range labels {
-		if err := checkName("label", label.Name); err != nil {
-			return err
-		}
-		if err := CheckColumns(label); err != nil {
-			return err
-		}
-		for _, column := range label.Columns {
-			if err := checkName("prop of "+label.Name, column.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // withDefaults makes the choices that space leaves to the target.
 func (t *Target) withDefaults(space model.Space) model.Space {
 	if existing := t.space.Load(); existing != nil {

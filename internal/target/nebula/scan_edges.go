@@ -125,6 +125,29 @@ func (l *listing) readFrom(ctx context.Context, sources []model.ID) error {
 	})
 }
 
+// Arrivals implements target.HalfLister. It takes one request to find the
+// destinations, so it is not whole for a label with more edges than a slice.
+func (t *Target) Arrivals(ctx context.Context, label *model.Label, visit target.Visit) (whole bool, err error) {
+	l, err := t.list(ctx, label, visit)
+	if err != nil {
+		return false, err
+	}
+	if plan, err := l.planSlices(ctx); err != nil || len(plan) > 1 {
+		return false, err
+	}
+	ceiling := 2 * l.limits.sliceEdges
+	var destinations []model.ID
+	statement := fmt.Sprintf("%s WITH dst(e) AS destination LIMIT %d RETURN DISTINCT destination", l.matchEdges(target.In), ceiling)
+	found, err := l.profile(ctx, statement, func(row []model.Value) error {
+		destinations = append(destinations, storedID(nil, l.ids, row[0]))
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	return found.scanned < ceiling && found.kept == found.scanned, l.edgesAt(ctx, label, destinations, target.In, visit)
+}
+
 // edgesAt is Edges for any number of vertices.
 func (l *listing) edgesAt(ctx context.Context, label *model.Label, ids []model.ID, side target.Side, visit target.Visit) error {
 	for some := range slices.Chunk(ids, target.ReadKeys) {

@@ -86,8 +86,7 @@ func (g graph) write(l *model.Label, mode target.Mode, changes ...target.Change)
 func lend(l *model.Label, mode target.Mode, changes []target.Change) *target.Batch {
 	batch := &target.Batch{Label: l, Mode: mode}
 	for _, c := range changes {
-		key := model.Key{Src: slices.Clone(c.Key.Src), Dst: slices.Clone(c.Key.Dst), Rank: c.Key.Rank}
-		batch.Changes = append(batch.Changes, target.Change{Key: key, Row: slices.Clone(c.Row), Expect: slices.Clone(c.Expect)})
+		batch.Changes = append(batch.Changes, target.Change{Key: c.Key.Clone(), Row: slices.Clone(c.Row), Expect: slices.Clone(c.Expect)})
 	}
 	return batch
 }

@@ -3,38 +3,11 @@ package nebula
 import (
 	"context"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/model"
 )
-
-// StorageHosts returns the addresses of the cluster's storaged, by their state.
-func (t *Target) StorageHosts(ctx context.Context) (online, offline []string, err error) {
-	rows, err := t.queryCluster(ctx, "SHOW HOSTS")
-	const host, port, status = 0, 1, 2
-	for _, row := range rows {
-		addr := net.JoinHostPort(string(row[host].Text), strconv.FormatInt(row[port].Int, 10))
-		switch {
-		case row[port].Form != model.Integer: // The row of totals.
-		case string(row[status].Text) == "ONLINE":
-			online = append(online, addr)
-		default:
-			offline = append(offline, addr)
-		}
-	}
-	return online, offline, err
-}
-
-func (t *Target) countStorageHosts(ctx context.Context) error {
-	online, _, err := t.StorageHosts(ctx)
-	if err == nil {
-		t.storageHosts.Store(int64(len(online)))
-	}
-	return err
-}
 
 // Count implements target.Counter. It counts rows whose TTL has run out too,
 // until compaction removes them, and edges by their outgoing side.
