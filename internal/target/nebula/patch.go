@@ -7,6 +7,10 @@ import (
 	"github.com/idemgraph/idemgraph/internal/target"
 )
 
+// testsPerGroup keeps the condition on a wide row within graphd's depth of 512,
+// of which each AND in a row takes one.
+const testsPerGroup = 64
+
 // patch sends one statement for each row, which is some forty times slower than
 // an INSERT but is the only atomic way to keep the other columns.
 func (w writer) patch(ctx context.Context, changes []target.Change) error {
@@ -93,13 +97,23 @@ func (w writer) appendWhen(b []byte, names []string, expect model.Row) []byte {
 	if len(expect) == 0 {
 		return b
 	}
-	joint := " WHEN "
+	tests := 0
 	for i, name := range names {
 		var v model.Value
-		if v, expect = expect.Next(); v.Form != model.Unset {
-			b = appendEquals(append(b, joint...), name, w.label.Columns[i].Type.Kind, v)
-			joint = " AND "
+		if v, expect = expect.Next(); v.Form == model.Unset {
+			continue
 		}
+		joint := " AND "
+		if tests == 0 {
+			joint = " WHEN ("
+		} else if tests%testsPerGroup == 0 {
+			joint = ") AND ("
+		}
+		b = appendEquals(append(b, joint...), name, w.label.Columns[i].Type.Kind, v)
+		tests++
+	}
+	if tests > 0 {
+		b = append(b, ')')
 	}
 	return b
 }

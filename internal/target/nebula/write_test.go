@@ -2,6 +2,7 @@ package nebula
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -98,4 +99,24 @@ func TestDescribedDefaultsAreWhatRowsGet(t *testing.T) {
 	}
 	f.write(label, target.Put, change("a", make([]model.Value, len(label.Columns))...))
 	f.holds(constant, change("a", want...))
+}
+
+func TestPatchComparesAWideRow(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	const width = 600
+	label := &model.Label{Name: "wide"}
+	for n := range width {
+		label.Columns = append(label.Columns, model.Column{Name: "c" + strconv.Itoa(n), Type: model.Type{Kind: model.Int64}})
+	}
+	must(t, f.tgt.Prepare(t.Context(), textIDs, []*model.Label{label}))
+	ones, twos := slices.Repeat([]model.Value{num(1)}, width), slices.Repeat([]model.Value{num(2)}, width)
+	other := change("other", append(ones[1:], num(3))...)
+	f.write(label, target.Put, change("same", ones...), other)
+	patches := []target.Change{change("same", twos...), change("other", twos...)}
+	for i := range patches {
+		patches[i].Expect = model.Row{}.AppendAll(ones)
+	}
+	f.write(label, target.Patch, patches...)
+	f.holds(label, patches[0], other)
 }
