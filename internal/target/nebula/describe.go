@@ -82,9 +82,9 @@ func (t *Target) StorageHosts(ctx context.Context) (online, offline []string, er
 }
 
 func (t *Target) countStorageHosts(ctx context.Context) error {
-	online, _, err := t.StorageHosts(ctx)
+	online, offline, err := t.StorageHosts(ctx)
 	if err == nil {
-		t.storageHosts.Store(int64(len(online)))
+		t.storageHosts.Store(int64(len(online) + len(offline)))
 	}
 	return err
 }

@@ -22,7 +22,8 @@ type Target struct {
 	pool   *pool
 	// space is as last described, and nil while the space is not known to exist.
 	space atomic.Pointer[Space]
-	// storageHosts is how many were online when the space was found missing.
+	// storageHosts is how many the cluster had when the space was found missing. One
+	// that is offline counts, or a restart could leave a new space without replicas.
 	storageHosts atomic.Int64
 	// maxRequest is the longest request that graphd is believed to take.
 	maxRequest atomic.Int64

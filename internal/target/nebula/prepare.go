@@ -70,8 +70,11 @@ func (t *Target) ensureSpace(ctx context.Context, space model.Space, labels []*m
 			statements = append(statements, createLabel(label))
 		}
 		return t.askAdministrator("create a space", append(statements, "GRANT ROLE USER ON "+name+" TO "+QuoteName(t.config.User)))
+	case says(err, tooFewHosts) && int(t.storageHosts.Load()) >= space.Replicas:
+		return transient("the space %q needs a storage host for each of its %d replicas, but too few are online (see SHOW HOSTS); start them, or lower space.replicas",
+			t.config.Space, space.Replicas)
 	case says(err, tooFewHosts):
-		return model.Refusef("the space %q needs a storage host for each of its %d replicas, but %d are online; add some with ADD HOSTS, or lower space.replicas",
+		return model.Refusef("the space %q needs a storage host for each of its %d replicas, but the cluster has %d; add some with ADD HOSTS, or lower space.replicas",
 			t.config.Space, space.Replicas, t.storageHosts.Load())
 	}
 	return err

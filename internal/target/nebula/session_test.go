@@ -112,6 +112,9 @@ func TestSessionsSurviveFaults(t *testing.T) {
 	if _, err := f.tgt.Count(t.Context(), nil); err == nil || !strings.Contains(err.Error(), cluster.Storaged[0].Addr) {
 		t.Errorf("Count gave %v, want the host that is offline", err)
 	}
+	another := open(t, cluster.URL("another"))
+	wantClass(t, another.Prepare(t.Context(), textIDs, nil), target.Transient)
+	must(t, another.Close())
 	must(t, cluster.Storaged[0].Start(t.Context()))
 	write("storaged down")
 	must(t, f.tgt.Prepare(t.Context(), textIDs, []*model.Label{thing})) // Every partition has a leader again.
