@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/idemgraph/idemgraph/internal/mapping"
@@ -61,6 +62,10 @@ func (r *run) checkIndexes(ctx context.Context, checker target.IndexChecker, l *
 			}
 		})
 	})
+	if errors.Is(err, target.ErrUncheckable) {
+		r.warn(l.Name + ": " + err.Error())
+		return nil
+	}
 	d.Indexes, d.Repaired = d.Indexes+faults, d.Repaired+mended
 	r.report.Examples = append(r.report.Examples, examples...)
 	return err

@@ -4,6 +4,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -157,6 +158,9 @@ type IndexChecker interface {
 	// missing, after mending what it can if repair is set.
 	CheckIndexes(ctx context.Context, label *model.Label, repair bool, report func(IndexFault)) error
 }
+
+// ErrUncheckable is the answer of CheckIndexes for a label that is too large.
+var ErrUncheckable = errors.New("the indexes were not checked")
 
 // IndexFault is an index entry that disagrees with its row.
 type IndexFault struct {

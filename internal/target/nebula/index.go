@@ -48,6 +48,11 @@ func (t *Target) indexesOf(ctx context.Context, label *model.Label) ([]index, er
 // LOOKUP chooses an index by its first column. So of those that share it, only
 // the one that queries use is checked. Indexes of geography are not checked.
 func (t *Target) CheckIndexes(ctx context.Context, label *model.Label, repair bool, report func(target.IndexFault)) error {
+	return t.CheckIndexesAgainst(ctx, t, label, repair, report)
+}
+
+// CheckIndexesAgainst is CheckIndexes for a driver with its own way to read rows.
+func (t *Target) CheckIndexesAgainst(ctx context.Context, graph target.Target, label *model.Label, repair bool, report func(target.IndexFault)) error {
 	indexes, err := t.indexesOf(ctx, label)
 	if err != nil || len(indexes) == 0 {
 		return err
@@ -60,7 +65,8 @@ func (t *Target) CheckIndexes(ctx context.Context, label *model.Label, repair bo
 		return err
 	}
 	for _, group := range byFirstColumn(indexes) {
-		check := newIndexCheck(t, space.Space, label, group, len(indexes) == 1)
+		check := &indexCheck{Target: t, graph: graph, ids: space.Space, seed: maphash.MakeSeed()}
+		check.choose(label, group, len(indexes) == 1)
 		if value.IsGeography(check.first.Type.Kind) {
 			continue
 		}
@@ -87,6 +93,8 @@ func byFirstColumn(indexes []index) [][]index {
 // indexCheck compares a label with indexes that share their first column.
 type indexCheck struct {
 	*Target
+	// graph reads the rows.
+	graph target.Target
 	ids   model.Space
 	names []string
 	// indexed is the label with only the columns of the first index.
@@ -104,8 +112,9 @@ type indexCheck struct {
 	scratch []byte
 }
 
-func newIndexCheck(t *Target, space model.Space, label *model.Label, group []index, alone bool) *indexCheck {
-	c := &indexCheck{Target: t, ids: space, indexed: &model.Label{Name: label.Name, Edge: label.Edge}, seed: maphash.MakeSeed()}
+// choose sets the check on a group of indexes, which may be alone on its label.
+func (c *indexCheck) choose(label *model.Label, group []index, alone bool) {
+	c.indexed = &model.Label{Name: label.Name, Edge: label.Edge}
 	for _, index := range group {
 		c.names = append(c.names, index.Name)
 	}
@@ -117,12 +126,14 @@ func newIndexCheck(t *Target, space model.Space, label *model.Label, group []ind
 	if len(c.indexed.Columns) > 0 {
 		c.first, c.filtered = c.indexed.Columns[0], !alone
 	}
-	return c
 }
 
 func (c *indexCheck) compare(ctx context.Context, repair bool, report func(target.IndexFault)) error {
 	err := c.scan(ctx, func(key model.Key, row model.Row) error {
-		c.rows = append(c.rows, c.hash(key, row))
+		// graphd holds all that a LOOKUP finds.
+		if c.rows = append(c.rows, c.hash(key, row)); len(c.rows) > c.limits.rows(c.indexed) {
+			return fmt.Errorf("%w: it has more than %d rows", target.ErrUncheckable, c.limits.rows(c.indexed))
+		}
 		return nil
 	})
 	if err != nil {
@@ -159,7 +170,7 @@ func (c *indexCheck) compare(ctx context.Context, repair bool, report func(targe
 
 // scan visits the rows that LOOKUP ought to find.
 func (c *indexCheck) scan(ctx context.Context, visit target.Visit) error {
-	return c.Scan(ctx, c.indexed, func(key model.Key, row model.Row) error {
+	return c.graph.Scan(ctx, c.indexed, func(key model.Key, row model.Row) error {
 		if v := row.At(0); c.filtered && (!v.Given() || v.Form == model.Real && math.IsNaN(v.Float())) {
 			return nil
 		}
@@ -178,7 +189,7 @@ func (c *indexCheck) findStale(ctx context.Context, stale func(model.Key)) error
 			keys = append(keys, suspect.Key)
 		}
 		stored := map[uint64]bool{}
-		err := c.Get(ctx, c.indexed, keys, func(key model.Key, row model.Row) error {
+		err := c.graph.Get(ctx, c.indexed, keys, func(key model.Key, row model.Row) error {
 			stored[c.hash(key, row)] = true
 			return nil
 		})

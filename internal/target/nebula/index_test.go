@@ -1,6 +1,7 @@
 package nebula
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -91,6 +92,18 @@ func TestAnEntryWithoutARowIsStale(t *testing.T) {
 	f.write(label, target.Insert, change("a", num(2)))
 	f.write(label, target.Delete, change("a"))
 	f.faults(label, false, "counted_n a: a stale entry, mended false")
+}
+
+func TestTooManyRowsAreNotLookedUp(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, nebulatest.Shared(t))
+	f.index(thing, "n", "")
+	f.write(thing, target.Put, change("a"), change("b"))
+	limited := open(t, f.space.URL)
+	limited.limits.vertices = 1
+	if err := limited.CheckIndexesAgainst(t.Context(), f.tgt, thing, false, nil); !errors.Is(err, target.ErrUncheckable) {
+		t.Errorf("got %v, want the rows listed and the index left alone", err)
+	}
 }
 
 func TestSoundIndexesOfEveryTypeHaveNoFaults(t *testing.T) {

@@ -36,6 +36,13 @@ type listingLimits struct {
 	searchRows int
 }
 
+func (l listingLimits) rows(label *model.Label) int {
+	if label.Edge {
+		return l.edges
+	}
+	return l.vertices
+}
+
 var defaultListing = listingLimits{vertices: 4_000_000, edges: 16_000_000, sliceEdges: 1_200_000, sample: 1024, searchRows: 100_000_000}
 
 // Scan implements target.Target. It refuses a label that is too large to list.

@@ -35,6 +35,11 @@ func (t *Target) Arrivals(ctx context.Context, label *model.Label, visit target.
 	return true, t.scan(ctx, label, target.In, visit)
 }
 
+// CheckIndexes implements target.IndexChecker.
+func (t *Target) CheckIndexes(ctx context.Context, label *model.Label, repair bool, report func(target.IndexFault)) error {
+	return t.CheckIndexesAgainst(ctx, t, label, repair, report)
+}
+
 func (t *Target) scan(ctx context.Context, label *model.Label, side target.Side, visit target.Visit) error {
 	p, err := t.project(ctx, label, side)
 	if err != nil {
