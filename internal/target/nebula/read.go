@@ -70,7 +70,7 @@ func checkFollowable(label *model.Label) error {
 func (t *Target) edgesByKey(ctx context.Context, label *model.Label, ids []model.ID, side target.Side, visit target.Visit) error {
 	var keys []model.Key
 	err := t.Edges(ctx, &model.Label{Name: label.Name, Edge: true}, ids, side, func(key model.Key, _ model.Row) error {
-		keys = append(keys, cloneKey(key))
+		keys = append(keys, key.Clone())
 		return nil
 	})
 	if err != nil {
