@@ -26,6 +26,8 @@ func (w *worker) weigh(s *slot) (applied int) {
 		switch {
 		case s.buried != nil && p.kind == put && p.fate != blanking && !s.outlives(p):
 			p.fate = buried
+		case s.exists && p.kind == put && p.rule.Write == mapping.Create && s.storedIsBuried(p.rule):
+			// The row is only waiting for its delete, and keeps nothing out.
 		case s.exists:
 			if p.fate, err = p.fateOf(s.stored); err != nil {
 				w.reject(p.item, 0, err.Error())
@@ -64,9 +66,14 @@ func (s *slot) revived() bool {
 // halfDeleted reports whether the stored row is one whose delete got no further
 // than its tombstone, and which the input does not bring back.
 func (s *slot) halfDeleted() bool {
-	return s.buried != nil && s.verdict == wanted && s.exists && !s.revived() && slices.ContainsFunc(s.parts, func(p part) bool {
-		return len(p.rule.Latest) > 0 && s.stored.At(p.rule.Latest[0]).Given()
-	})
+	return s.buried != nil && s.verdict == wanted && s.exists && !s.revived() &&
+		slices.ContainsFunc(s.parts, func(p part) bool { return s.storedIsBuried(p.rule) })
+}
+
+// storedIsBuried reports whether the stored row has a version, and a tombstone that
+// is at least as new.
+func (s *slot) storedIsBuried(r *rule) bool {
+	return s.buried != nil && len(r.Latest) > 0 && s.stored.At(r.Latest[0]).Given() && !r.newerThan(s.stored, s.buried)
 }
 
 func (r *rule) newerThan(row model.Row, version marker.Version) bool {
