@@ -72,6 +72,9 @@ func (t *Target) runToEnd(ctx context.Context, s *session, statement string) (er
 	return nil
 }
 
+// heartbeatJitter is the most that a daemon adds, at random, to each interval.
+const heartbeatJitter = 900 * time.Millisecond
+
 // awaitIndexes returns once every storaged knows the indexes that are not among
 // the old ones. None can be asked, but each has a heartbeat between two of graphd's.
 func (t *Target) awaitIndexes(ctx context.Context, old []string) error {
@@ -84,7 +87,10 @@ func (t *Target) awaitIndexes(ctx context.Context, old []string) error {
 	if err := t.awaitHeartbeats(ctx, start); err != nil {
 		return err
 	}
-	return t.awaitHeartbeats(ctx, time.Now())
+	if err := t.awaitHeartbeats(ctx, time.Now()); err != nil {
+		return err
+	}
+	return pause(ctx, heartbeatJitter)
 }
 
 // indexNames lists all the indexes of the space, if that exists.
