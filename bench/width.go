@@ -44,23 +44,15 @@ var expressionJob = strings.NewReplacer(
         props: {since: int, score: {type: double, expr: 'weight * (since - 2000)'},`,
 ).Replace(workload.Job)
 
-// personJob lacks only its props.
-const personJob = `name: social
-vid: key
-space: {partitions: 100, vid_type: FIXED_STRING(16)}
-sources:
-  - path: people.csv
-    vertices:
-      - tag: person
-        key: id
-        props: `
+// personJob is the workload's job up to the props of its first tag.
+var personJob = workload.Job[:strings.Index(workload.Job, "{name: string")]
 
 // people is an input with one person for every so many of the workload's.
 func people(name string, every int, header string, write func(*bufio.Writer, workload.Person)) input {
 	return input{name, func(spec workload.Spec, dir string) error {
 		spec.People = max(1, spec.People/every)
 		return workload.WriteFile(filepath.Join(dir, "people.csv"), func(out *bufio.Writer) {
-			_, _ = fmt.Fprintln(out, header)
+			fmt.Fprintln(out, header)
 			for p := range spec.EachPerson {
 				write(out, p)
 			}
@@ -87,20 +79,20 @@ func wideJob() string {
 var (
 	// wide and long have about as many bytes as flat.
 	wide = people("wide", 12, "id"+repeated(",name#,age#,email#,joined#"), func(out *bufio.Writer, p workload.Person) {
-		_, _ = fmt.Fprint(out, p.ID)
+		fmt.Fprintf(out, "%s", p.ID)
 		for i := range wideGroups {
-			_, _ = fmt.Fprintf(out, ",%s,%d,%s,%s", p.Name, p.Age+i, p.Email, p.Joined.AddDate(0, 0, i).Format(time.DateTime))
+			fmt.Fprintf(out, ",%s,%d,%s,%s", p.Name, p.Age+i, p.Email, p.Joined.AddDate(0, 0, i).Format(time.DateTime))
 		}
-		_, _ = fmt.Fprintln(out)
+		fmt.Fprintln(out)
 	})
 	long = people("long", 80, "id,body", func(out *bufio.Writer, p workload.Person) {
 		line := fmt.Sprintf("%s wrote, from %s: \"\"See you on %s.\"\"\n", p.Name, p.Email, p.Joined.Weekday())
-		_, _ = fmt.Fprintf(out, "%s,\"%s\"\n", p.ID, strings.Repeat(line, 20_000/len(line)))
+		fmt.Fprintf(out, "%s,\"%s\"\n", p.ID, strings.Repeat(line, 20_000/len(line)))
 	})
 	// versions has as many rows as flat.
 	versions = people("versions", 10, "id,name,version", func(out *bufio.Writer, p workload.Person) {
 		for i := range 50 {
-			_, _ = fmt.Fprintf(out, "%s,%s %d,%d\n", p.ID, p.Name, i, (p.Age+7*i)%50)
+			fmt.Fprintf(out, "%s,%s %d,%d\n", p.ID, p.Name, i, (p.Age+7*i)%50)
 		}
 	})
 	hundredRows = input{"hundred", func(spec workload.Spec, dir string) error {

@@ -135,3 +135,20 @@ func TestTapeReadsBackAnyStretch(t *testing.T) {
 		}
 	}
 }
+
+func TestFlushedSortersStayWithinTheBudget(t *testing.T) {
+	const budget = 2 << 20
+	pool := NewPool(t.TempDir(), budget)
+	for range 10 {
+		w := pool.NewSorter().NewWriter()
+		for i := range 20 * Buckets {
+			w.Add(i%Buckets, 0, nil, make([]byte, 100))
+		}
+		if err := w.Flush(); err != nil || pool.held > budget {
+			t.Fatalf("%d bytes are held, with the error %v", pool.held, err)
+		}
+	}
+	if err := pool.Close(); err != nil {
+		t.Fatal(err)
+	}
+}

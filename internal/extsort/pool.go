@@ -123,13 +123,16 @@ func (p *Pool) extend(open, data []byte) []byte {
 	return append(append(grown, open...), data...)
 }
 
+func (p *Pool) fits() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.held+p.lent <= p.budget
+}
+
 // seal closes an open block, and spills it if the pool is over its budget. Its
 // memory then comes back as an empty open block.
 func (p *Pool) seal(open []byte) (b Block, spare []byte, err error) {
-	p.mu.Lock()
-	fits := p.held+p.lent <= p.budget
-	p.mu.Unlock()
-	if fits {
+	if p.fits() {
 		return Block{data: open, size: len(open)}, nil, nil
 	}
 	b, err = p.file.write(open[:min(wholePages(len(open)), cap(open))], len(open))

@@ -58,10 +58,33 @@ func (b *bucket) seal(p *Pool) error {
 		return err
 	}
 	if b.blocks, b.open = append(b.blocks, block), spare; cap(spare) > p.blockBytes {
-		p.release(Block{data: spare})
-		b.open = nil
+		b.dropOpen(p)
 	}
 	return nil
+}
+
+// rest gives up a bucket's open block if memory is short, as it may wait long.
+func (s *Sorter) rest(bucket int) error {
+	b := &s.buckets[bucket]
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open == nil || s.pool.fits() {
+		return nil
+	}
+	if len(b.open) > 0 {
+		if err := b.seal(s.pool); err != nil {
+			return err
+		}
+	}
+	b.dropOpen(s.pool)
+	return nil
+}
+
+func (b *bucket) dropOpen(p *Pool) {
+	if b.open != nil {
+		p.release(Block{data: b.open})
+		b.open = nil
+	}
 }
 
 // take empties a bucket.
@@ -129,6 +152,7 @@ func (w *Writer) Err() error { return w.err }
 func (w *Writer) Flush() error {
 	for bucket := range w.trays {
 		w.empty(bucket)
+		w.err = cmp.Or(w.err, w.sorter.rest(bucket))
 	}
 	return w.err
 }

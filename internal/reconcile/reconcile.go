@@ -174,10 +174,10 @@ func (r *Run) Finish(ctx context.Context, terms Terms) (*write.Plan, *Outcome, e
 		if err := stage(ctx); err != nil {
 			return nil, nil, err
 		}
-	}
-	for _, w := range r.workers {
-		if err := w.ops.Flush(); err != nil {
-			return nil, nil, err
+		for _, w := range r.workers {
+			if err := w.ops.Flush(); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 	outcome := r.sum()

@@ -78,6 +78,9 @@ type Traits struct {
 	QuickScan bool
 	// Sorts is true for a Stager, whose rows need only be grouped by partition.
 	Sorts bool
+	// FlushRows, unless 0, is about how many rows it stages before they are flushed.
+	// That bounds what a killed run sends again.
+	FlushRows int64
 	// LateWindow is how long a request that got no answer may still land.
 	LateWindow time.Duration
 	// Halves is true when the two sides of an edge are stored separately, so

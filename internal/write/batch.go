@@ -3,7 +3,6 @@ package write
 import (
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/idemgraph/idemgraph/internal/account"
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -61,14 +60,12 @@ type batcher struct {
 	last     *batch
 }
 
-// cut passes on the batches of the phase's buckets, which it draws from a counter.
-func (s *sender) cut(phase phase, buckets *atomic.Int32, out func(*batch) error) error {
-	c := batcher{sender: s, step: phase.step, out: out, open: map[uint64]*batch{}}
-	for drawn := buckets.Add(1); drawn <= extsort.Buckets; drawn = buckets.Add(1) {
-		if err := phase.ops.EachIn(int(drawn-1), c.add); err != nil {
-			return err
-		}
-	}
+func (s *sender) newBatcher(phase phase, out func(*batch) error) *batcher {
+	return &batcher{sender: s, step: phase.step, out: out, open: map[uint64]*batch{}}
+}
+
+// finish passes on the batches that are still open.
+func (c *batcher) finish() error {
 	for _, lane := range slices.Sorted(maps.Keys(c.open)) {
 		if err := c.emit(lane); err != nil {
 			return err

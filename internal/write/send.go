@@ -3,9 +3,7 @@ package write
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -109,24 +107,14 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 }
 
 func (s *sender) sendPhase(ctx context.Context, phase phase) error {
-	group, ctx := errgroup.WithContext(ctx)
-	buckets := new(atomic.Int32)
-	send := func(b *batch) error {
-		defer s.recycle(b)
-		return s.sendBatch(ctx, b)
-	}
 	if phase.grouped && s.stager != nil {
-		// Staging is work for the processor, which has a batch in its cache as it cuts it.
-		for range min(s.plan.traits.Workers, 2*runtime.GOMAXPROCS(0)) {
-			group.Go(func() error { return s.cut(phase, buckets, send) })
-		}
-		return group.Wait()
+		return s.stagePhase(ctx, phase)
 	}
-
+	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan *batch, 1)
 	group.Go(func() error {
 		defer close(batches)
-		return s.cut(phase, buckets, func(b *batch) error {
+		c := s.newBatcher(phase, func(b *batch) error {
 			select {
 			case batches <- b:
 				return nil
@@ -134,11 +122,15 @@ func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 				return context.Cause(ctx)
 			}
 		})
+		if err := phase.ops.Each(c.add); err != nil {
+			return err
+		}
+		return c.finish()
 	})
 	for range s.plan.traits.Workers {
 		group.Go(func() error {
 			for b := range batches {
-				if err := send(b); err != nil {
+				if err := s.sendBatch(ctx, b); err != nil {
 					return err
 				}
 			}
@@ -149,6 +141,7 @@ func (s *sender) sendPhase(ctx context.Context, phase phase) error {
 }
 
 func (s *sender) sendBatch(ctx context.Context, b *batch) error {
+	defer s.recycle(b)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -193,22 +186,4 @@ func (s *sender) narrow(ctx context.Context, b *batch) error {
 		}
 		return s.narrow(ctx, b.slice(half, len(b.Changes)))
 	}
-}
-
-func (s *sender) flush(ctx context.Context) error {
-	if s.stagedRows == 0 {
-		return nil
-	}
-	unanswered, err := s.Retry.Do(ctx, func() error { return s.stager.Flush(s.inFlight) })
-	s.Unanswered = s.Unanswered || unanswered
-	if unanswered {
-		s.Outcome.Shaky.AddAll(s.staged)
-	}
-	if err != nil {
-		return err
-	}
-	s.Outcome.Done.AddAll(s.staged)
-	s.Sent += s.stagedRows
-	s.staged, s.stagedRows = nil, 0
-	return nil
 }

@@ -76,6 +76,14 @@ func (t *Target) Prepare(ctx context.Context, space model.Space, labels []*model
 	return t.tryFolders(ctx)
 }
 
+// Traits implements target.Target. The files of two flushes would overlap, and
+// RocksDB would have to rewrite them all.
+func (t *Target) Traits(space model.Space) target.Traits {
+	traits := t.Target.Traits(space)
+	traits.FlushRows = 0
+	return traits
+}
+
 // tryFolders rehearses with enough partitions to use every folder and every host.
 func (t *Target) tryFolders(ctx context.Context) error {
 	if err := t.CheckMayWrite(ctx); err != nil {

@@ -93,7 +93,7 @@ func (t *Target) Script(ctx context.Context, use func(run func(statement string)
 func (t *Target) Traits(space model.Space) target.Traits {
 	traits := t.Target.Traits(space)
 	traits.BatchRows, traits.BatchBytes = 8192, 2<<20
-	traits.QuickScan, traits.Sorts = true, true
+	traits.QuickScan, traits.Sorts, traits.FlushRows = true, true, 8<<20
 	return traits
 }
 

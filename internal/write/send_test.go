@@ -1,0 +1,147 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/idemgraph/idemgraph/internal/account"
+	"github.com/idemgraph/idemgraph/internal/extsort"
+	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
+)
+
+// journal is a target that notes the ids that it is given to write.
+type journal struct {
+	target.Target
+	refuses func(id string) bool
+
+	mu      sync.Mutex
+	written []string
+	largest int
+}
+
+func (j *journal) take(into *[]string, b *target.Batch) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var ids []string
+	for _, change := range b.Changes {
+		if ids = append(ids, string(change.Key.Src)); j.refuses != nil && j.refuses(string(change.Key.Src)) {
+			return &target.Error{Class: target.BadRow, Err: errors.New("no")}
+		}
+	}
+	*into, j.largest = append(*into, ids...), max(j.largest, len(ids))
+	return nil
+}
+
+func (j *journal) Write(_ context.Context, b *target.Batch) error { return j.take(&j.written, b) }
+
+// stagingJournal fails once it has been flushed so many times.
+type stagingJournal struct {
+	journal
+	staged  []string
+	flushes int
+}
+
+var errDown = errors.New("down")
+
+func (j *stagingJournal) Stage(_ context.Context, _ *extsort.Pool, b *target.Batch) error {
+	return j.take(&j.staged, b)
+}
+
+func (j *stagingJournal) Flush(context.Context) error {
+	if j.flushes--; j.flushes < 0 {
+		return errDown
+	}
+	j.written, j.staged = append(j.written, j.staged...), nil
+	return nil
+}
+
+func idOf(number uint64) string { return fmt.Sprintf("v%04d", number) }
+
+// planOf has a vertex for each number from 1 to count, in the step that stepOf gives.
+func planOf(t *testing.T, traits target.Traits, count uint64, stepOf func(number uint64) Step) *Plan {
+	traits.Partitions, traits.Workers, traits.BatchRows, traits.BatchBytes = 50, 3, 16, 1<<20
+	traits.Partition = func(id model.ID) int { return int(id[3]-'0')%5*10 + int(id[4]-'0') }
+	tag := &model.Label{Name: "T"}
+	plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), traits, []Label{{tag, tag}}, nil, 0, 0)
+	adder := plan.NewAdder()
+	for n := uint64(1); n <= count; n++ {
+		key := model.AppendKey(nil, model.Key{Src: model.ID(idOf(n))})
+		adder.Add(&Op{Step: stepOf(n), Mode: target.Put, Key: key, Number: n, At: account.Position{Chunk: 1, Line: int64(n)}})
+	}
+	if err := adder.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
+func configFor(graph target.Target) Config {
+	return Config{
+		Target: graph, Last: DeleteVertices, Progress: func(int64) {},
+		Checkpoint: func(context.Context, ledger.Outcome) error { return nil },
+		Refused:    func(int, bool, account.Position, account.Fault, string) {},
+	}
+}
+
+func idsOf(count uint64, has func(number uint64) bool) (ids []string) {
+	for n := uint64(1); n <= count; n++ {
+		if has(n) {
+			ids = append(ids, idOf(n))
+		}
+	}
+	return ids
+}
+
+func sorted(ids []string) []string { return slices.Sorted(slices.Values(ids)) }
+
+func putVertices(uint64) Step { return PutVertices }
+
+func TestAStepIsOverBeforeTheNextBegins(t *testing.T) {
+	steps := []Step{Revoke, PutVertices, DeleteVertices}
+	graph := new(journal)
+	result, err := planOf(t, target.Traits{}, 900, func(n uint64) Step { return steps[n%3] }).Send(t.Context(), configFor(graph))
+	if err != nil || !result.Outcome.All || len(graph.written) != 900 || graph.largest != 16 {
+		t.Fatalf("got %+v, %v, after %d rows in batches of up to %d", result, err, len(graph.written), graph.largest)
+	}
+	for i, step := range steps {
+		if got, want := sorted(graph.written[300*i:][:300]), idsOf(900, func(n uint64) bool { return steps[n%3] == step }); !slices.Equal(got, want) {
+			t.Errorf("step %d wrote %q, want %q", step, got, want)
+		}
+	}
+}
+
+func TestARefusedRowCostsOnlyItself(t *testing.T) {
+	bad := map[string]bool{idOf(7): true, idOf(57): true, idOf(300): true}
+	graph := &journal{refuses: func(id string) bool { return bad[id] }}
+	config, refused := configFor(graph), map[string]bool{}
+	config.Refused = func(_ int, _ bool, at account.Position, _ account.Fault, _ string) {
+		graph.mu.Lock()
+		defer graph.mu.Unlock()
+		refused[idOf(uint64(at.Line))] = true
+	}
+	result, err := planOf(t, target.Traits{}, 300, putVertices).Send(t.Context(), config)
+	want := idsOf(300, func(n uint64) bool { return !bad[idOf(n)] })
+	if err != nil || result.Outcome.All || !maps.Equal(refused, bad) {
+		t.Fatalf("got %v and the refusals %v", err, refused)
+	}
+	if done := idsOf(300, result.Outcome.Done.Has); !slices.Equal(sorted(graph.written), want) || !slices.Equal(done, want) {
+		t.Errorf("wrote %q and counted %q, want %q", graph.written, done, want)
+	}
+}
+
+func TestOnlyWhatWasFlushedIsDone(t *testing.T) {
+	for _, flushes := range []int{0, 2, 100} {
+		graph := &stagingJournal{flushes: flushes}
+		result, err := planOf(t, target.Traits{Sorts: true, FlushRows: 100}, 2000, putVertices).Send(t.Context(), configFor(graph))
+		done := idsOf(2000, func(n uint64) bool { return result.Outcome.All || result.Outcome.Done.Has(n) })
+		if !slices.Equal(done, sorted(graph.written)) || len(done) < min(100*flushes, 2000) || errors.Is(err, errDown) != (flushes < 100) {
+			t.Errorf("after %d flushes, %d rows are written and %d done, with the error %v", flushes, len(graph.written), len(done), err)
+		}
+	}
+}
