@@ -54,7 +54,10 @@ func (w *worker) show(kind changeKind, s *slot) {
 	}
 	var e report.Example
 	if len(s.parts) > 0 {
-		e.Place, e.Detail = w.Book.Place(s.best().at), "key "+w.name(s.key, s.best().item)
+		e.Place, e.Detail = w.Book.Place(s.best().at), w.name(s.key, s.best().item)
+		if !w.label.Edge {
+			e.Detail = "key " + e.Detail
+		}
 	}
 	if kind == revoked && !w.label.Edge {
 		e.Detail = "no longer public"
