@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
+	"github.com/cenkalti/backoff/v5"
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -159,6 +160,11 @@ func serveKafka(h *host, _ string) location {
 	client, err := kgo.NewClient(kgo.SeedBrokers(address))
 	servertest.Must(h, err)
 	defer client.Close()
+	// A new broker makes its topic of positions when it is first asked for a group.
+	_, err = backoff.Retry(h.ctx, func() (struct{}, error) {
+		return struct{}{}, kadm.NewClient(client).FindGroupCoordinators(h.ctx, "first").Error()
+	}, backoff.WithMaxTries(10))
+	servertest.Must(h, err)
 	sending := kgo.AbortingFirstErrPromise(client)
 	for _, table := range tables {
 		_, err := kadm.NewClient(client).CreateTopic(h.ctx, topicPartitions, 1, nil, table)

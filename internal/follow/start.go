@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/idemgraph/idemgraph/internal/engine"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/marker"
@@ -30,12 +32,9 @@ func (r *run) start(ctx context.Context) error {
 		if err := r.check(f, program); err != nil {
 			return err
 		}
-		// A wrong address or password is to be refused before anything is written.
-		visitor, err := f.topic.Join(ctx, stream.Membership{})
-		if err != nil {
-			return f.topic.Explain(ctx, err)
-		}
-		visitor.Close()
+	}
+	if err := r.visitBrokers(ctx); err != nil {
+		return err
 	}
 	if err := r.loadOtherSources(ctx); err != nil {
 		return err
@@ -55,6 +54,22 @@ func (r *run) start(ctx context.Context) error {
 		r.log.Info("reading a topic", "topic", f.topic.Name, "group", f.membership.Group)
 	}
 	return nil
+}
+
+// visitBrokers has a wrong address or password refused before anything is written.
+func (r *run) visitBrokers(ctx context.Context) error {
+	var visits errgroup.Group
+	for _, f := range r.feeds {
+		visits.Go(func() error {
+			visitor, err := f.topic.Join(ctx, stream.Membership{})
+			if err != nil {
+				return f.topic.Explain(ctx, err)
+			}
+			visitor.Close()
+			return nil
+		})
+	}
+	return visits.Wait()
 }
 
 // check refuses what would give a graph that depends on where batches end.
