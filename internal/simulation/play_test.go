@@ -19,6 +19,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/files"
+	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/targettest"
 )
 
@@ -222,6 +223,9 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	)
 	// A request of an earlier run that is still on its way may undo what this one writes.
 	racing := len(p.late) > 0
+	revoking := slices.ContainsFunc(p.late, func(w *lateWrite) bool {
+		return w.batch.Mode == target.Patch && w.batch.Label.Column("public") >= 0
+	})
 	c := &connection{cluster: p.cluster, faults: s.Faults}
 	c.onKill = func() { atDeath, trouble = readFolder(p.stateDir(s.OtherFolder)) }
 	c.onOverlap = func(other input) {
@@ -252,9 +256,14 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		for _, other := range rivals {
 			p.worlds = p.overlapped(p.worlds, in, other)
 		}
-		if p.worlds = p.perhaps(p.worlds, in); c.tail != nil {
+		p.worlds = p.perhaps(p.worlds, in)
+		switch {
+		case revoking:
+			// A revocation may land on a row that this run has made anew.
+			p.mayTurnPrivate("Doc", "Part", "Note")
+		case c.tail != nil:
 			// A child whose owning edge is lost goes, and loses its access first.
-			p.worlds = distinct(append(p.worlds, each(p.worlds, func(w world) world { return w.private("Part", "Note") })...))
+			p.mayTurnPrivate("Part", "Note")
 		}
 		return nil
 	}
@@ -276,6 +285,10 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		return p.verify(ctx, s, in)
 	}
 	return nil
+}
+
+func (p *player) mayTurnPrivate(tags ...string) {
+	p.worlds = distinct(append(p.worlds, each(p.worlds, func(w world) world { return w.private(tags...) })...))
 }
 
 // mayRefuse reports whether a run has any reason to refuse its input.
