@@ -46,7 +46,9 @@ func (w *worker) mustRead(s *slot) bool {
 	switch s.verdict {
 	case wanted:
 		partial := !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.whole })
-		return l.consults || l.Halves == CheckAll || s.parts[0].fate == blanking || partial && s.entry.State != ledger.Present ||
+		// An earlier run saw this very row there, with no record to compare it to.
+		alike := s.entry.State == ledger.Present && s.entry.Print == foreignPrint(s.row)
+		return alike || l.consults || l.Halves == CheckAll || s.parts[0].fate == blanking || partial && s.entry.State != ledger.Present ||
 			unknown && !w.Blind || w.pass.stubs && s.entry.State != ledger.Present && (unknown || s.doubted())
 	case unwanted:
 		return l.consults || unknown && !w.Blind

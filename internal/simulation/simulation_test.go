@@ -48,6 +48,7 @@ func TestPastFailures(t *testing.T) {
 		{"a late token vouches for lost writes", worst, []uint64{9287}},
 		{"another source's unchanged props hide a revocation", allFaults, []uint64{205626}},
 		{"an unchanged link outlives a re-created tag", allFaults, []uint64{208140}},
+		{"a row that was only seen is sent again", allFaults, []uint64{615451}},
 		{"a run gets no further than its tombstones", allFaults, []uint64{173974, 504009}},
 	} {
 		t.Run(c.name, func(t *testing.T) { playAll(t, c.seeds, c.faults) })
