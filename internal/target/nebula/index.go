@@ -99,7 +99,9 @@ type indexCheck struct {
 	names []string
 	// indexed is the label with only the columns of the first index.
 	indexed *model.Label
-	first   model.Column
+	// read has the label's columns up to the last of those, as reads require.
+	read  *model.Label
+	first model.Column
 	// filtered is true if LOOKUP needs a condition to choose these indexes. No
 	// condition matches null.
 	filtered bool
@@ -114,13 +116,14 @@ type indexCheck struct {
 
 // choose sets the check on a group of indexes, which may be alone on its label.
 func (c *indexCheck) choose(label *model.Label, group []index, alone bool) {
-	c.indexed = &model.Label{Name: label.Name, Edge: label.Edge}
+	c.indexed, c.read = &model.Label{Name: label.Name, Edge: label.Edge}, &model.Label{Name: label.Name, Edge: label.Edge}
 	for _, index := range group {
 		c.names = append(c.names, index.Name)
 	}
 	for _, name := range group[0].Columns {
 		if i := label.Column(name); i >= 0 {
 			c.indexed.Columns = append(c.indexed.Columns, label.Columns[i])
+			c.read.Columns = label.Columns[:max(len(c.read.Columns), i+1)]
 		}
 	}
 	if len(c.indexed.Columns) > 0 {
@@ -170,12 +173,24 @@ func (c *indexCheck) compare(ctx context.Context, repair bool, report func(targe
 
 // scan visits the rows that LOOKUP ought to find.
 func (c *indexCheck) scan(ctx context.Context, visit target.Visit) error {
-	return c.graph.Scan(ctx, c.indexed, func(key model.Key, row model.Row) error {
+	return c.graph.Scan(ctx, c.read, c.onlyIndexed(func(key model.Key, row model.Row) error {
 		if v := row.At(0); c.filtered && (!v.Given() || v.Form == model.Real && math.IsNaN(v.Float())) {
 			return nil
 		}
 		return visit(key, row)
-	})
+	}))
+}
+
+// onlyIndexed cuts the rows that are read down to the indexed columns.
+func (c *indexCheck) onlyIndexed(visit target.Visit) target.Visit {
+	var cut model.Row
+	return func(key model.Key, row model.Row) error {
+		cut = cut[:0]
+		for _, column := range c.indexed.Columns {
+			cut = cut.Append(row.At(c.read.Column(column.Name)))
+		}
+		return visit(key, cut)
+	}
 }
 
 // findStale reads the index and marks the rows found. LOOKUP mostly takes values
@@ -189,10 +204,10 @@ func (c *indexCheck) findStale(ctx context.Context, stale func(model.Key)) error
 			keys = append(keys, suspect.Key)
 		}
 		stored := map[uint64]bool{}
-		err := c.graph.Get(ctx, c.indexed, keys, func(key model.Key, row model.Row) error {
+		err := c.graph.Get(ctx, c.read, keys, c.onlyIndexed(func(key model.Key, row model.Row) error {
 			stored[c.hash(key, row)] = true
 			return nil
-		})
+		}))
 		if err != nil {
 			return err
 		}
