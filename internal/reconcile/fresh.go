@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/ledger"
@@ -24,9 +25,10 @@ type freshEdge struct {
 	places [2]ledger.Place
 }
 
-// fresh reports whether a label's edges may be so.
+// fresh reports whether a label's edges may be so: the graph has none, or is not asked.
 func (w *worker) fresh(l *label) bool {
-	return l.Edge && l.Empty && !l.consults && !w.Verify && l.Halves != CheckAll && (l.mirror == nil || len(l.rules) == 1)
+	unread := w.Blind && !l.listed && !slices.ContainsFunc(l.rules, func(r *rule) bool { return !r.whole })
+	return l.Edge && (l.Empty || unread) && !l.consults && !w.Verify && l.Halves != CheckAll && (l.mirror == nil || len(l.rules) == 1)
 }
 
 // passFresh plans such edges until it meets another. The window is empty, and the
@@ -76,7 +78,7 @@ func (w *worker) planFresh(e *freshEdge) bool {
 		return false
 	}
 	s := &w.freshSlot
-	s.encoded, s.seen = e.Key, true
+	s.encoded, s.seen = e.Key, w.label.Empty
 	var op write.Op
 	op.Step, op.Mode, op.Row, op.At = w.putStep(), w.plainMode(s), e.item.row, e.item.at
 	op.New, op.Owned, op.Strict = true, !rule.Top(), rule.strict()
