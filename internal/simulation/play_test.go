@@ -181,7 +181,7 @@ func (p *player) perhaps(worlds []world, in input) []world {
 			// the one, or all but the other.
 			written := before.clone()
 			maps.Copy(written.graph, w.graph)
-			next = append(next, w, written, world{before.graph, w.tombstones}.clone())
+			next = append(next, w, written, before.withTombstones(w))
 			if docsDecide {
 				next = append(next, before.withRows("Doc", w), w.withRows("Doc", before))
 			}

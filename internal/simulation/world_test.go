@@ -93,6 +93,19 @@ func (w world) withRows(label string, other world) world {
 	return w
 }
 
+// withTombstones returns w with another world's tombstones. A row that has a new one
+// is as good as deleted.
+func (w world) withTombstones(other world) world {
+	w = w.clone()
+	for e, version := range other.tombstones {
+		if earlier, had := w.tombstones[e]; !had || earlier != version {
+			w.tombstones[e] = version
+			delete(w.graph, e)
+		}
+	}
+	return w
+}
+
 // private returns w with no row of the given tags public.
 func (w world) private(tags ...string) world {
 	w = w.clone()
