@@ -205,7 +205,14 @@ func (w *worker) bury(s *slot) {
 		version[w.label.Columns[column].Name] = p.values.At(column)
 	}
 	key, row := w.Markers.Tombstone(w.label.Name, s.encoded, version)
-	w.ops.Add(&write.Op{Step: write.PutTombstones, Label: len(w.labels), Mode: target.Put, Key: model.AppendKey(nil, key), Row: row})
+	op := write.Op{Step: write.PutTombstones, Label: len(w.labels), Mode: target.Put, Key: model.AppendKey(nil, key), Row: row}
+	if !s.mayExist() {
+		// With no delete to follow, only this op can tell the ledger that the key is in
+		// doubt for as long as the tombstone may land late.
+		op.Number, s.entry.State = w.opNumber(), ledger.Absent
+		w.expect(s, &ledger.Entry{State: ledger.Absent, Op: op.Number})
+	}
+	w.ops.Add(&op)
 }
 
 // leave keeps a slot's row as it is, and tells the ledger what was seen of it.
@@ -259,7 +266,13 @@ func (w *worker) schedule(s *slot, op *write.Op, after *ledger.Entry) {
 		w.ops.Add(&revocation)
 	}
 	w.ops.Add(op)
-	after.Op, after.WasAbsent, after.Twice = op.Number, !s.exists, s.revoked != 0
+	after.Op = op.Number
+	w.expect(s, after)
+}
+
+// expect tells the ledger what the entry's op will make true.
+func (w *worker) expect(s *slot, after *ledger.Entry) {
+	after.WasAbsent, after.Twice = !s.exists, s.revoked != 0
 	if s.entry.Until >= w.Now.Unix() {
 		after.Until, after.Late = s.entry.Until, s.entry.Late
 		w.tally.Retry = w.tally.Retry || after.Late != after.Print
