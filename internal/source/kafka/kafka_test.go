@@ -27,6 +27,17 @@ func produce(t *testing.T, client *kgo.Client, topic string, messages ...followt
 	servertest.Must(t, client.ProduceSync(t.Context(), records...).FirstErr())
 }
 
+func pollUntil(t *testing.T, consumer stream.Consumer, what string, done func(stream.Delivery) bool) {
+	t.Helper()
+	for start := time.Now(); time.Since(start) < time.Minute; {
+		delivery, err := consumer.Poll(t.Context(), stream.PollTime)
+		if servertest.Must(t, err); done(delivery) {
+			return
+		}
+	}
+	t.Fatalf("the consumer never %s", what)
+}
+
 // token is an unsigned JSON web token that is good for so long.
 func token(life time.Duration) string {
 	encode := base64.RawURLEncoding.EncodeToString
@@ -95,6 +106,28 @@ func TestKafka(t *testing.T) {
 			t.Errorf("the warnings are %q", warnings)
 		}
 		g.Expect(t, "Person[a 1]", "Person[d 1]")
+	})
+	t.Run("NewcomerWaitsForTheBatch", func(t *testing.T) {
+		b.Create(t, "busy", 1)
+		b.Produce(t, "busy", followtest.Person("a", 1, ""))
+		topic, err := stream.Open(source.Options{URL: b.URL + "busy"}, "", New)
+		servertest.Must(t, err)
+		join := func() stream.Consumer {
+			consumer, err := topic.Join(t.Context(), stream.Membership{Group: "one"})
+			servertest.Must(t, err)
+			t.Cleanup(consumer.Close)
+			return consumer
+		}
+		first := join()
+		pollUntil(t, first, "gets the message", func(d stream.Delivery) bool { return len(d.Messages) == 1 })
+		second := join()
+		pollUntil(t, second, "is queued", func(d stream.Delivery) bool { return d.Queued })
+		pollUntil(t, first, "learns of the newcomer", func(d stream.Delivery) bool { return d.Shared })
+		servertest.Must(t, first.Commit(t.Context(), map[int32]stream.Position{0: {Offset: 1}}))
+		pollUntil(t, second, "is let in", func(d stream.Delivery) bool {
+			servertest.Must(t, second.Commit(t.Context(), nil))
+			return d.Drained && len(d.Messages) == 0
+		})
 	})
 	t.Run("Transactions", func(t *testing.T) {
 		b.Create(t, "atomic", 1)
