@@ -114,7 +114,8 @@ func (w *worker) deleteVertex(s *slot) {
 	for _, rule := range w.passRules() {
 		w.own(rule, s.key.Src)
 	}
-	takesEdges := s.mayExist()
+	// A delete that is only sent again has taken its edges, and others may have come since.
+	takesEdges := s.mayExist() && !s.entry.Unwanted
 	if len(s.parts) > 0 {
 		w.bury(s)
 		takesEdges = takesEdges && !s.best().rule.KeepEdges
