@@ -183,7 +183,7 @@ func (p *player) perhaps(worlds []world, in input) []world {
 			maps.Copy(written.graph, w.graph)
 			next = append(next, w, written, before.withTombstones(w))
 			if docsDecide {
-				next = append(next, before.withRows("Doc", w), w.withRows("Doc", before))
+				next = append(next, before.withRows("Doc", w), w.withRows("Doc", before), w.withRows("Doc", before).private("Doc"))
 			}
 			// So it does for an edge, if only its ends were written.
 			if k.Write == "create" || k.When || k.Latest || k.merges() {
