@@ -19,6 +19,8 @@ const (
 var (
 	sourceNames  = [sourceCount]string{"docs", "people", "knows", "extras"}
 	sourceLabels = [sourceCount]string{"Doc", "Person", "KNOWS", "Doc"}
+	// edgeSources has the edge types that take a source's `dangling`.
+	edgeSources = map[string]int{"KNOWS": knows, "LINK": docs, "CITES": docs}
 )
 
 type jobSpec struct {
@@ -29,6 +31,11 @@ type jobSpec struct {
 	Partitions int
 	// Prompt is a target on which no write lands late.
 	Prompt bool
+}
+
+func (j *jobSpec) needsEnds(label string) bool {
+	source, found := edgeSources[label]
+	return found && j.Sources[source].Dangling != "allow"
 }
 
 type sourceSpec struct {

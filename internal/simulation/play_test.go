@@ -113,7 +113,14 @@ func (p *player) between(s step) error {
 		p.disturbed = true
 		for _, w := range p.worlds {
 			maps.DeleteFunc(w.graph, func(e element, _ props) bool { return e.label == tag })
+			// An edge that needs its ends may go once one of them has.
+			bare := w.clone()
+			maps.DeleteFunc(bare.graph, func(e element, _ props) bool {
+				return p.spec.needsEnds(e.label) && (e.from.tag == tag || e.to.tag == tag)
+			})
+			p.worlds = append(p.worlds, bare)
 		}
+		p.worlds = distinct(p.worlds)
 	}
 	if s.State == "" {
 		return nil
@@ -203,8 +210,8 @@ func (p *player) overlapped(worlds []world, in, other input) []world {
 		next = append(next, w.private("Doc", "Part", "Note"))
 	}
 	// An edge that may dangle stays if the other run deletes its end unawares.
-	for label, source := range map[string]int{"KNOWS": knows, "LINK": docs, "CITES": docs} {
-		if p.spec.Sources[source].Dangling != "allow" {
+	for label := range edgeSources {
+		if p.spec.needsEnds(label) {
 			continue
 		}
 		for _, before := range worlds {
