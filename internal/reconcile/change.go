@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -159,11 +160,8 @@ func (s *slot) blanks(column int) bool {
 // edge may want back as a stub waits for the stub pass.
 func (w *worker) discard(s *slot, cause kind) {
 	if w.label.stubbed && !w.pass.stubs && s.mayExist() {
-		if s.revoked != 0 {
-			revocation := w.revocation(s)
-			w.ops.Add(&revocation)
-		}
-		w.emit(stubStream, w.label.Index, s.key, &item{kind: cause})
+		// Its revocation goes along, to share a number with the op that the ledger hears of.
+		w.emit(stubStream, w.label.Index, s.key, &item{kind: cause, row: binary.AppendUvarint(nil, s.revoked)})
 		return
 	}
 	if cause == swept && s.exists {

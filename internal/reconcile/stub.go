@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/idemgraph/idemgraph/internal/ledger"
+	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/write"
 )
@@ -22,6 +23,9 @@ func (w *worker) settleStub(s *slot) {
 // decideStub plans a vertex that edges need, or whose delete waited to see if any do.
 func (w *worker) decideStub(s *slot) {
 	deletion := cmp.Or(s.find(swept), s.find(remove))
+	if deletion != nil && s.exists {
+		s.revoked, _ = model.CutUvarint(deletion.row)
+	}
 	if s.verdict != wanted {
 		if deletion != nil {
 			w.discard(s, deletion.kind)
@@ -36,7 +40,10 @@ func (w *worker) decideStub(s *slot) {
 	switch {
 	case deletion != nil && !s.same && (!s.seen || s.doubted() || !w.label.agrees(s.row, s.stored, true)):
 		// The record goes, and leaves the stub that a clean load would make.
-		op.Mode = target.Put
+		if op.Mode = target.Put; s.revoked != 0 {
+			// The revocation of a row that was to go has counted no update.
+			w.tally.Updated++
+		}
 		if s.exists && deletion.kind == swept && !s.doubted() {
 			w.tally.Swept++
 		}
