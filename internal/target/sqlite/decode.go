@@ -1,6 +1,8 @@
 package sqlite
 
 import (
+	"strings"
+
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/idemgraph/idemgraph/internal/model"
@@ -27,6 +29,9 @@ func newDecoder(t *table, width int) *decoder {
 // into returns a function that passes each result row to visit.
 func (d *decoder) into(visit target.Visit) func(*sqlite3.Stmt) error {
 	return func(stmt *sqlite3.Stmt) error {
+		if err := d.checkKey(stmt); err != nil {
+			return err
+		}
 		d.src = d.appendID(d.src[:0], stmt, 0)
 		key := model.Key{Src: d.src}
 		if d.table.Edge {
@@ -39,6 +44,23 @@ func (d *decoder) into(visit target.Visit) func(*sqlite3.Stmt) error {
 		}
 		return visit(key, d.row)
 	}
+}
+
+// checkKey refuses a key that others stored as another type. No write would find
+// its row again.
+func (d *decoder) checkKey(stmt *sqlite3.Stmt) error {
+	const rank = 2
+	for at, name := range d.table.key() {
+		want := sqlite3.TEXT
+		if d.table.intIDs || at == rank {
+			want = sqlite3.INTEGER
+		}
+		if got := stmt.ColumnType(at); got != want {
+			return model.Refusef("table %q has a row whose %s is %v and not %v; correct or delete the rows WHERE typeof(%[2]s) != '%[5]s'",
+				d.table.Name, name, got, want, strings.ToLower(want.String()))
+		}
+	}
+	return nil
 }
 
 func (d *decoder) appendID(id model.ID, stmt *sqlite3.Stmt, at int) model.ID {

@@ -185,6 +185,9 @@ func TestRefusals(t *testing.T) {
 	prepare := func(l *model.Label) func(file) error {
 		return func(f file) error { return f.Prepare(f.Context(), model.Space{}, []*model.Label{l}) }
 	}
+	scan := func(f file) error {
+		return f.Scan(f.Context(), f.label("t"), func(model.Key, model.Row) error { return nil })
+	}
 	for _, c := range []struct {
 		sql  string
 		call func(file) error
@@ -193,6 +196,8 @@ func TestRefusals(t *testing.T) {
 		{"PRAGMA application_id = 0x69646702", describe, "has format 2"},
 		{"CREATE TABLE a (_vid TEXT); CREATE TABLE b (_vid INT)", describe, "one has integer ids"},
 		{"CREATE TABLE a (_vid STRING)", describe, "declare _vid as TEXT"},
+		{"CREATE TABLE t (_vid TEXT); INSERT INTO t VALUES (x'61')", scan, "WHERE typeof(_vid) != 'text'"},
+		{"CREATE TABLE t (_src TEXT, _dst TEXT, _rank INT); INSERT INTO t VALUES ('a', 'b', 1.5)", scan, "WHERE typeof(_rank) != 'integer'"},
 		{"CREATE TABLE t (id)", prepare(tag("t")), "must have the key _vid"},
 		{"CREATE TABLE T (_vid TEXT)", prepare(tag("t")), "already exists"},
 		{"", prepare(tag("sqlite_t")), "reserved"},
