@@ -177,29 +177,31 @@ func TestNoCutExposesARestrictedNode(t *testing.T) {
 	watch(t, w)
 	for _, job := range []idemgraph.Job{desk(w, list("ann"), firstEdition...), desk(w, list("bob"), secondEdition...)} {
 		start := copyNodes(w.nodes)
-		rewind := func() (state string) {
-			w.nodes, w.requests, state = copyNodes(start), nil, t.TempDir()
+		rewind := func() string {
+			state := t.TempDir()
+			w.restore(copyNodes(start))
 			check(t, os.CopyFS(state, os.DirFS(startState)))
 			return state
 		}
 		endState := rewind()
 		apply(t, job, endState)
-		end, uncut, want := w.nodes, w.requests, w.graph(recordTypes...)
+		end, uncut, want := w.nodes, w.cut(never), w.graph(recordTypes...)
 
 		for cut := 1; cut < len(uncut) && !t.Failed(); cut++ {
 			state := rewind()
-			w.cutAfter = cut
+			w.cut(cut)
 			// Reads that run side by side make the number of requests vary a little.
 			if _, err := job.Apply(t.Context(), &idemgraph.Options{StateDir: state}); err == nil && cut < len(uncut)*9/10 {
 				t.Fatalf("a run that was cut after %d of %d requests ended well", cut, len(uncut))
 			}
 			// Only a commit leaves the next run something new to start from.
-			if w.cutAfter = -1; strings.HasSuffix(w.requests[len(w.requests)-1].Path, "/commit") {
+			if made := w.cut(never); strings.HasSuffix(made[len(made)-1].Path, "/commit") {
 				apply(t, job, state)
 				checkGraph(t, w, want)
 			}
 		}
-		w.nodes, startState = end, endState
+		w.restore(end)
+		startState = endState
 	}
 	checkGraph(t, w, secondGraph)
 }

@@ -79,11 +79,29 @@ type workspace struct {
 }
 
 func newWorkspace(t *testing.T) *workspace {
-	w := &workspace{nodes: map[string]*storedNode{everybodyUID: {}}, cutAfter: -1}
+	w := &workspace{nodes: map[string]*storedNode{everybodyUID: {}}, cutAfter: never}
 	server := httptest.NewServer(w)
 	t.Cleanup(server.Close)
 	w.url = strings.Replace(server.URL, "http://", "curiosity://:library-token@", 1)
 	return w
+}
+
+const never = -1
+
+// cut lets so many more requests succeed, and returns those made so far. It locks,
+// as restore does, since a read that a failed run abandoned may still arrive.
+func (w *workspace) cut(after int) []request {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cutAfter = after
+	return slices.Clone(w.requests)
+}
+
+// restore replaces the nodes, and forgets the requests.
+func (w *workspace) restore(nodes map[string]*storedNode) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.nodes, w.requests = nodes, nil
 }
 
 func (w *workspace) ServeHTTP(out http.ResponseWriter, in *http.Request) {
