@@ -129,6 +129,8 @@ func (t *Target) classify(ctx context.Context, err error) error {
 		return &target.Error{Class: target.Transient, Err: err}
 	case sqlite3.CONSTRAINT, sqlite3.MISMATCH, sqlite3.TOOBIG:
 		return &target.Error{Class: target.BadRow, Err: err}
+	case sqlite3.CORRUPT:
+		return fmt.Errorf("%w; restore the file from a backup, or remove it to load the graph anew", err)
 	case sqlite3.NOTADB:
 		return model.Refusef("%s is not a SQLite database; name another target", t.path)
 	default:

@@ -214,6 +214,17 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestACutFileIsAnErrorWithACure(t *testing.T) {
+	f := file{TB: t, Target: Open(filepath.Join(t.TempDir(), "graph.db"))}
+	f.must(f.Prepare(t.Context(), model.Space{}, []*model.Label{tag("a"), tag("b")}))
+	f.must(f.Close())
+	f.must(os.Truncate(f.path, 20_000))
+	if _, err := f.Describe(t.Context()); err == nil || !strings.Contains(err.Error(), "restore the file") {
+		t.Errorf("got %v, want the cure", err)
+	}
+	f.must(f.Close())
+}
+
 func TestFailuresThatPass(t *testing.T) {
 	f, l := newFile(t, ""), tag("t")
 	f.must(f.Prepare(t.Context(), model.Space{}, []*model.Label{l}))
