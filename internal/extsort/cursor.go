@@ -44,9 +44,6 @@ func (c *Cursor) firstRun(blocks []Block) int {
 	return len(blocks)
 }
 
-// runBlockBytes is how much of each run is in memory during a merge.
-const runBlockBytes = 64 << 10
-
 // writeRun turns blocks into a sorted run.
 func (c *Cursor) writeRun(blocks []Block) error {
 	if err := c.scratch.sortBlocks(c.pool, blocks); err != nil {
@@ -57,14 +54,16 @@ func (c *Cursor) writeRun(blocks []Block) error {
 	var r Record
 	for i := range c.scratch.entries {
 		c.read(i, &r)
-		out = appendRecord(out, r.Order, r.Key, r.Value)
-		if len(out) >= runBlockBytes || i == len(c.scratch.entries)-1 {
-			block, err := c.pool.file.write(out, len(out))
-			if err != nil {
+		if len(out)+longHead+len(r.Key)+len(r.Value) > c.pool.blockBytes {
+			if err := run.add(c.pool, out); err != nil {
 				return err
 			}
-			run.blocks, out = append(run.blocks, block), out[:0]
+			out = out[:0]
 		}
+		out = appendRecord(out, r.Order, r.Key, r.Value)
+	}
+	if err := run.add(c.pool, out); err != nil {
+		return err
 	}
 	c.runs = append(c.runs, run)
 	_, err := run.advance(c.pool)
@@ -163,6 +162,15 @@ type run struct {
 	buffer, rest []byte
 }
 
+func (r *run) add(p *Pool, records []byte) error {
+	if len(records) == 0 {
+		return nil
+	}
+	block, err := p.file.write(records)
+	r.blocks = append(r.blocks, block)
+	return err
+}
+
 func (r *run) advance(p *Pool) (more bool, err error) {
 	if len(r.rest) == 0 {
 		if len(r.blocks) == 0 {
@@ -171,6 +179,7 @@ func (r *run) advance(p *Pool) (more bool, err error) {
 		if r.buffer, err = p.Read(r.blocks[0], r.buffer); err != nil {
 			return false, err
 		}
+		p.release(r.blocks[0])
 		r.rest, r.blocks = r.buffer, r.blocks[1:]
 	}
 	r.rest = r.rest[r.head.decode(r.rest, 0):]

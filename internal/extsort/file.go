@@ -29,11 +29,12 @@ type spillFile struct {
 
 func (f *spillFile) takesSlot(size int) bool { return size > f.slotBytes/4 && size <= f.slotBytes }
 
-// write stores the first size bytes of padded.
-func (f *spillFile) write(padded []byte, size int) (Block, error) {
+// write stores data. If it has the capacity, its last page is written whole.
+func (f *spillFile) write(data []byte) (Block, error) {
+	size := len(data)
 	offset, err := f.reserve(size)
 	if err == nil {
-		_, err = f.file.WriteAt(padded, offset)
+		_, err = f.file.WriteAt(data[:min(wholePages(size), cap(data))], offset)
 	}
 	if err != nil {
 		return Block{}, fmt.Errorf("write temporary file (TMPDIR chooses the folder): %w", err)

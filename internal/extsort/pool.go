@@ -16,15 +16,17 @@ import (
 // A block is small enough for a dozen sorters to have one open in each bucket.
 const (
 	minBlockBytes, maxBlockBytes = pageBytes, 256 << 10
-	blocksInBudget               = 12 * Buckets
+	// maxCursors keeps each cursor's share worth having on a large machine.
+	maxCursors     = 8
+	blocksInBudget = 12 * Buckets
 )
 
 // Pool is the memory, and the temporary file behind it, that sorters and tapes
 // share. It is safe for concurrent use.
 type Pool struct {
-	budget     int64
-	blockBytes int
-	file       spillFile
+	budget              int64
+	blockBytes, cursors int
+	file                spillFile
 
 	mu sync.Mutex
 	// held counts the blocks in memory, open or sealed.
@@ -37,11 +39,19 @@ type Pool struct {
 // the rest into dir, or the system's temporary folder if dir is empty.
 func NewPool(dir string, budget int64) *Pool {
 	blockBytes := 1 << (bits.Len64(uint64(min(max(budget/blocksInBudget, minBlockBytes), maxBlockBytes))) - 1)
-	return &Pool{budget: budget, blockBytes: blockBytes, file: spillFile{dir: dir, slotBytes: blockBytes}}
+	return &Pool{budget: budget, blockBytes: blockBytes, cursors: min(runtime.GOMAXPROCS(0), maxCursors), file: spillFile{dir: dir, slotBytes: blockBytes}}
 }
 
-// Annex returns a pool of its own, with a share of this one's budget on top.
-func (p *Pool) Annex(share float64) *Pool { return NewPool(p.file.dir, int64(float64(p.budget)*share)) }
+// Annex returns a pool for one goroutine, with a share of this one's budget on top.
+func (p *Pool) Annex(share float64) *Pool {
+	annex := NewPool(p.file.dir, int64(float64(p.budget)*share))
+	annex.cursors = 1
+	return annex
+}
+
+// Cursors is how many buckets are worth sorting at once. Together they take up to a
+// quarter of the budget, on top of it.
+func (p *Pool) Cursors() int { return p.cursors }
 
 // Spilled is the size of the temporary file.
 func (p *Pool) Spilled() int64 { return p.file.size() }
@@ -76,7 +86,7 @@ func (p *Pool) Stash(data []byte) (Block, error) {
 	if small {
 		return Block{data: append([]byte{}, data...), size: len(data)}, nil
 	}
-	return p.file.write(data, len(data))
+	return p.file.write(slices.Clip(data))
 }
 
 // Read returns a block's bytes, which the caller must not change. It may use
@@ -135,7 +145,7 @@ func (p *Pool) seal(open []byte) (b Block, spare []byte, err error) {
 	if p.fits() {
 		return Block{data: open, size: len(open)}, nil, nil
 	}
-	b, err = p.file.write(open[:min(wholePages(len(open)), cap(open))], len(open))
+	b, err = p.file.write(open)
 	return b, open[:0], err
 }
 
@@ -155,7 +165,7 @@ func (p *Pool) release(blocks ...Block) {
 
 // sortLimit is the most bytes of records that one cursor sorts at once.
 func (p *Pool) sortLimit() int {
-	return int(min(max(p.budget/int64(4*runtime.GOMAXPROCS(0)), 64<<10), 64<<20))
+	return int(min(max(p.budget/int64(4*p.cursors), 64<<10), 64<<20))
 }
 
 func (p *Pool) takeScratch() *scratch {

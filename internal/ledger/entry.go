@@ -76,13 +76,6 @@ const (
 	hasOp
 )
 
-func flagIf(set bool, flag byte) byte {
-	if set {
-		return flag
-	}
-	return 0
-}
-
 // neighbour is the entry before another in its block. An entry holds only how its
 // key and its op differ from those.
 type neighbour struct {
@@ -96,8 +89,8 @@ func (n *neighbour) reset() { n.key, n.op = n.key[:0], 0 }
 func (n *neighbour) append(b, key []byte, e *Entry) []byte {
 	shared := extsort.SharedBytes(n.key, key)
 	n.key = append(n.key[:0], key...)
-	b = append(b, byte(e.State)|flagIf(e.WasAbsent, wasAbsent)|flagIf(e.Unwanted, unwanted)|flagIf(e.Twice, twice)|
-		flagIf(e.Check != 0, hasCheck)|flagIf(e.Until != 0, hasLate)|flagIf(e.Op != 0, hasOp))
+	b = append(b, byte(e.State)|model.FlagIf(e.WasAbsent, wasAbsent)|model.FlagIf(e.Unwanted, unwanted)|model.FlagIf(e.Twice, twice)|
+		model.FlagIf(e.Check != 0, hasCheck)|model.FlagIf(e.Until != 0, hasLate)|model.FlagIf(e.Op != 0, hasOp))
 	b = binary.LittleEndian.AppendUint64(model.AppendBytes(binary.AppendUvarint(b, uint64(shared)), key[shared:]), e.Print)
 	if e.Check != 0 {
 		b = binary.LittleEndian.AppendUint64(b, e.Check)

@@ -73,11 +73,6 @@ func (r Row) Cut(v *Value) (rest Row) {
 	return rest
 }
 
-func cutVarint(b []byte) (int64, []byte) {
-	n, size := uvarint(b)
-	return int64(n>>1) ^ -int64(n&1), b[size:]
-}
-
 // At returns the value of one column.
 func (r Row) At(column int) Value {
 	v, rest := r.Next()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/idemgraph/idemgraph/internal/account"
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 	"github.com/idemgraph/idemgraph/internal/model"
 )
@@ -85,15 +86,8 @@ func (w *worker) notePrefix(id model.ID) {
 	case w.prefix == nil:
 		w.prefix = bytes.Clone(id)
 	default:
-		w.prefix = commonPrefix(w.prefix, id)
+		w.prefix = w.prefix[:extsort.SharedBytes(w.prefix, id)]
 	}
-}
-
-func commonPrefix(a, b []byte) []byte {
-	for !bytes.HasPrefix(b, a) {
-		a = a[:len(a)-1]
-	}
-	return a
 }
 
 func (r *Run) sharedPrefix() int {

@@ -119,11 +119,11 @@ func (w *worker) mergeLabel(ctx context.Context, l *label, wants *wantCursor, vi
 	w.label, w.tally = l, &w.tallies[l.Index]
 	w.have.Open(w.Ledger, l.Name, w.bucket)
 	waits := !w.pass.waited && w.mayEndAtStubs(l) && slices.ContainsFunc(l.rules, (*rule).needsEnds)
-	routine, fresh := w.routine(l), w.fresh(l)
+	routine, plain := w.routine(l), w.plain(l)
 	var within *scope
 	for {
-		if fresh && w.have.Head == nil && len(w.window.slots) == 0 && w.tally.shown[created] >= examplesEach {
-			w.passFresh(wants)
+		if plain && w.have.Head == nil && len(w.window.slots) == 0 && w.tally.shown[created] >= examplesEach {
+			w.passPlain(wants)
 		}
 		wanted, had := wants.on(l), w.have.Head
 		if !wanted && (had == nil || !visitsAll && within == nil) {

@@ -18,7 +18,6 @@ package reconcile
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -145,9 +144,6 @@ type Run struct {
 	outcome Outcome
 }
 
-// maxWorkers bounds the memory of the workers' open blocks on a large machine.
-const maxWorkers = 8
-
 // New begins a run.
 func New(config Config) *Run {
 	r := &Run{Config: config}
@@ -156,7 +152,7 @@ func New(config Config) *Run {
 	for i := range r.streams {
 		r.streams[i] = config.Pool.NewSorter()
 	}
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+	for range config.Pool.Cursors() {
 		r.workers = append(r.workers, newWorker(r))
 	}
 	return r

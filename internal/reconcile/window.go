@@ -54,8 +54,9 @@ type slot struct {
 	stored model.Row
 	// buried is the version at which the key was deleted, if it was.
 	buried marker.Version
-	// absent says which ends of a wanted edge, at these places, the graph will not have.
+	// places are those of a wanted edge's ends.
 	places [2]ledger.Place
+	// absent says which of them the graph will not have.
 	absent [2]bool
 	// revoked is the number of the op that stops the row being public, or 0.
 	revoked uint64

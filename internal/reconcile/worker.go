@@ -28,9 +28,9 @@ type worker struct {
 	relist bool
 	// judged counts the facts that Progress has yet to hear of.
 	judged int64
-	// freshEdges has room to look one further, and freshSlot stands in for each.
-	freshEdges [freshEdges + 1]freshEdge
-	freshSlot  slot
+	// plainEdges has room to look one further, and plainSlot stands in for each.
+	plainEdges [plainEdges + 1]plainEdge
+	plainSlot  slot
 	// cells and warmed serve warmCells, whose reads must not be optimised away.
 	cells  []*uint64
 	warmed uint64

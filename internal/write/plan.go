@@ -96,7 +96,8 @@ type Plan struct {
 	merger Merger
 	traits target.Traits
 	phases []phase
-	// mixed is true if some edge must be written after all that is staged before it.
+	// mixed is true if some edge must be written after all that is staged before it:
+	// it cannot be staged, or only its owner leads to it.
 	mixed bool
 	// shared is the length of the prefix that most ids have in common, and that
 	// is therefore no use for sorting.
@@ -170,13 +171,6 @@ const (
 	stubFlag
 )
 
-func flagIf(set bool, flag byte) byte {
-	if set {
-		return flag
-	}
-	return 0
-}
-
 // Add copies an op into the plan.
 func (a *Adder) Add(op *Op) {
 	if last := &a.plan.phases[a.phase]; last.step != op.Step || last.depth != op.Depth {
@@ -186,12 +180,12 @@ func (a *Adder) Add(op *Op) {
 	if a.writers[phase] == nil {
 		a.writers[phase] = a.plan.phases[phase].ops.NewWriter()
 	}
-	flags := flagIf(op.Leading, leadingFlag) | flagIf(op.New, newFlag) | flagIf(op.Strict, strictFlag) | flagIf(op.Owned, ownedFlag) | flagIf(op.Stub, stubFlag)
+	flags := model.FlagIf(op.Leading, leadingFlag) | model.FlagIf(op.New, newFlag) | model.FlagIf(op.Strict, strictFlag) | model.FlagIf(op.Owned, ownedFlag) | model.FlagIf(op.Stub, stubFlag)
 	w := a.writers[phase]
 	keyed := append(w.Begin(a.plan.place(op, a.plan.phases[phase].grouped)), op.Key...)
 	w.End(append(op.At.Append(binary.AppendUvarint(append(keyed, flags), op.Number)), op.Row...), len(keyed))
 	a.sizes[phase]++
-	if op.Step == PutEdges && op.Mode > target.Put || op.Step == PutVertices && a.plan.labels[op.Label].Whole.Edge {
+	if op.Step == PutEdges && (op.Mode > target.Put || op.Owned) {
 		a.mixed = true
 	}
 }
@@ -214,10 +208,10 @@ func (a *Adder) Flush() error {
 // tilesAcross is the side of the square of buckets that edges are dealt into.
 const tilesAcross = 16
 
-// place sorts ops by label and mode, then by partition and id, so that a batch
-// makes few raft logs and its keys lie close together. An edge is stored in two
-// partitions, so edges are sorted by both. Tiles of neighbouring pairs fill the
-// buckets evenly, however few partitions there are.
+// place sorts ops by label and mode, then by partition and, unless they are only
+// grouped, by id, so that a batch makes few raft logs and its keys lie close
+// together. An edge is stored in two partitions, so edges are sorted by both. Tiles
+// of neighbouring pairs fill the buckets evenly, however few partitions there are.
 func (p *Plan) place(op *Op, grouped bool) (bucket int, order uint64) {
 	src, afterSrc := model.CutBytes(op.Key)
 	var rest uint64
@@ -229,7 +223,8 @@ func (p *Plan) place(op *Op, grouped bool) (bucket int, order uint64) {
 	case p.traits.Partitions == 1:
 		bucket, rest = int(rest>>56), rest<<8
 	case len(afterSrc) == 0:
-		bucket = p.traits.Partition(src) % extsort.Buckets
+		partition, width := p.traits.Partition(src), bits.Len(uint(p.traits.Partitions-1)/extsort.Buckets)
+		bucket, rest = partition%extsort.Buckets, uint64(partition/extsort.Buckets)<<(64-width)|rest>>width
 	default:
 		dst, _ := model.CutBytes(afterSrc)
 		from, to := uint32(p.traits.Partition(src)), uint32(p.traits.Partition(dst))

@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -142,6 +143,26 @@ func TestOnlyWhatWasFlushedIsDone(t *testing.T) {
 		done := idsOf(2000, func(n uint64) bool { return result.Outcome.All || result.Outcome.Done.Has(n) })
 		if !slices.Equal(done, sorted(graph.written)) || len(done) < min(100*flushes, 2000) || errors.Is(err, errDown) != (flushes < 100) {
 			t.Errorf("after %d flushes, %d rows are written and %d done, with the error %v", flushes, len(graph.written), len(done), err)
+		}
+	}
+}
+
+func TestVerticesComeGroupedByPartition(t *testing.T) {
+	for _, partitions := range []int{2, 256, 257, 1000} {
+		partitionOf := func(id model.ID) int { return int(binary.BigEndian.Uint16(id)) % partitions }
+		plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), target.Traits{Partitions: partitions, Partition: partitionOf, Sorts: true}, nil, nil, 0, 0)
+		adder, op := plan.NewAdder(), Op{Step: PutVertices}
+		for n := range uint16(5000) {
+			op.Key = model.AppendKey(nil, model.Key{Src: binary.BigEndian.AppendUint16(nil, n)})
+			adder.Add(&op)
+		}
+		var order []int
+		err := errors.Join(adder.Flush(), plan.phases[plan.phaseOf(&op)].ops.Each(func(r *extsort.Record) error {
+			order = append(order, partitionOf(model.DecodeKey(r.Key).Src))
+			return nil
+		}))
+		if stretches := len(slices.Compact(order)); err != nil || stretches != partitions {
+			t.Errorf("%d partitions come in %d stretches, with the error %v", partitions, stretches, err)
 		}
 	}
 }

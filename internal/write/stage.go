@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -27,10 +26,11 @@ func (s *sender) stagePhase(ctx context.Context, phase phase) error {
 }
 
 // stageBuckets draws buckets until a flush is due. Staging is work for the
-// processor, so each worker cuts its own batches and has them in its cache.
+// processor, so each worker cuts its own batches and has them in its cache. There
+// are more workers than cores, since a stager may send some batches at once.
 func (s *sender) stageBuckets(ctx context.Context, phase phase, drawn *atomic.Int32) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for range min(s.plan.traits.Workers, 2*runtime.GOMAXPROCS(0)) {
+	for range min(s.plan.traits.Workers, 2*s.plan.pool.Cursors()) {
 		group.Go(func() error {
 			c := s.newBatcher(phase, func(b *batch) error { return s.sendBatch(ctx, b) })
 			for !s.flushDue() {

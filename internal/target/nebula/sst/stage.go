@@ -11,7 +11,7 @@ import (
 
 // Stage implements target.Stager. What files cannot express is written at once.
 func (t *Target) Stage(ctx context.Context, pool *extsort.Pool, b *target.Batch) error {
-	if !storage.Stageable(b) {
+	if t.HoldIn(pool); !storage.Stageable(b) {
 		return t.Write(ctx, b)
 	}
 	table, err := t.WritableTable(ctx, b.Label)
@@ -25,7 +25,7 @@ func (t *Target) Stage(ctx context.Context, pool *extsort.Pool, b *target.Batch)
 	if err != nil {
 		return err
 	}
-	return t.Hold(pool, table, func(r *storage.Records) error {
+	return t.Hold(table, func(r *storage.Records) error {
 		var row, indexKey, indexValue []byte
 		return t.Complete(ctx, table, b, func(key *model.Key, values []model.Value) {
 			row = encoder.encode(row, values)

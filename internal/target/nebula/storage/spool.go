@@ -126,10 +126,15 @@ func (r *Records) AddRow(key *model.Key, value []byte) {
 		dst = r.spool.groupOf(key.Dst)
 	}
 	if r.rows.count%sampleStride == 0 {
-		stored := r.spool.space.AppendID(nil, key.Src)
-		r.rows.samples = append(r.rows.samples, stored[:len(key.Src)])
+		if r.sample(key.Src); r.table.Edge {
+			r.sample(key.Dst)
+		}
 	}
 	r.rows.add(src, dst, key, value)
+}
+
+func (r *Records) sample(id model.ID) {
+	r.rows.samples = append(r.rows.samples, r.spool.space.AppendID(nil, id)[:len(id)])
 }
 
 // AddIndexEntry adds an entry for the row at id. Its key has no prefix.

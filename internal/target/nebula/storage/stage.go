@@ -21,14 +21,14 @@ const (
 // storaged takes them for far less CPU time once both halves of the edges are in
 // the order of its keys. All else is written at once.
 func (t *Target) Stage(ctx context.Context, pool *extsort.Pool, b *target.Batch) error {
-	if !Stageable(b) {
+	if t.HoldIn(pool); !Stageable(b) {
 		return t.Write(ctx, b)
 	}
 	table, err := t.WritableTable(ctx, b.Label)
 	if err != nil {
 		return err
 	}
-	return t.Hold(pool, table, func(r *Records) error {
+	return t.Hold(table, func(r *Records) error {
 		var value wire.Buffer
 		return t.Complete(ctx, table, b, func(key *model.Key, values []model.Value) {
 			value = appendProps(value[:0].Byte(int(b.Mode)), table.Columns, values)
@@ -42,14 +42,25 @@ func Stageable(b *target.Batch) bool {
 	return len(b.Changes) > 0 && b.Label.Name != model.MarkerTag && (b.Mode == target.Insert || b.Mode == target.Put)
 }
 
-// Hold keeps the records that fill gathers until a Drain succeeds. A driver that
-// calls it has its own Stage and Flush, and values of its own kind.
-func (t *Target) Hold(pool *extsort.Pool, table *Table, fill func(*Records) error) error {
+// HoldIn says where Hold keeps records, and forgets those in another pool.
+func (t *Target) HoldIn(pool *extsort.Pool) {
 	t.draining.RLock()
 	defer t.draining.RUnlock()
 	t.mu.Lock()
-	if t.spool == nil || t.spool.pool != pool {
-		t.spool = newSpool(table.Space, pool)
+	defer t.mu.Unlock()
+	if t.pool != pool {
+		t.pool, t.spool = pool, nil
+	}
+}
+
+// Hold keeps the records that fill gathers until a Drain succeeds. A driver that
+// calls it has its own Stage and Flush, and values of its own kind.
+func (t *Target) Hold(table *Table, fill func(*Records) error) error {
+	t.draining.RLock()
+	defer t.draining.RUnlock()
+	t.mu.Lock()
+	if t.spool == nil {
+		t.spool = newSpool(table.Space, t.pool)
 	}
 	spool := t.spool
 	t.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/target"
 	"github.com/idemgraph/idemgraph/internal/target/nebula"
@@ -27,6 +28,7 @@ type Target struct {
 
 	// draining is shared by calls of Hold, which also need mu to set spool.
 	draining sync.RWMutex
+	pool     *extsort.Pool
 	spool    *Spool
 
 	mu sync.Mutex

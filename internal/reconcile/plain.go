@@ -15,48 +15,49 @@ import (
 // of the same run. Nothing has to be decided about those, so they are spared the
 // window.
 
-// freshEdges is how many of them have their ends looked up together.
-const freshEdges = 64
+// plainEdges is how many of them have their ends looked up together.
+const plainEdges = 64
 
-// freshEdge is a record that may be such an edge.
-type freshEdge struct {
+// plainEdge is a record that may be such an edge.
+type plainEdge struct {
 	extsort.Record
 	item   item
 	places [2]ledger.Place
 }
 
-// fresh reports whether a label's edges may be so: the graph has none, or is not asked.
-func (w *worker) fresh(l *label) bool {
+// plain reports whether a label's edges may be so: the graph has none, or is not asked.
+func (w *worker) plain(l *label) bool {
 	unread := w.Blind && !l.listed && !slices.ContainsFunc(l.rules, func(r *rule) bool { return !r.whole })
 	return l.Edge && (l.Empty || unread) && !l.consults && !w.Verify && l.Halves != CheckAll && (l.mirror == nil || len(l.rules) == 1)
 }
 
-// passFresh plans such edges until it meets another. The window is empty, and the
+// passPlain plans such edges until it meets another. The window is empty, and the
 // ledger has no entry left in the bucket.
-func (w *worker) passFresh(wants *wantCursor) {
-	for wants.on(w.label) {
-		edges := w.peekFresh(wants)
+func (w *worker) passPlain(wants *wantCursor) {
+	// Looking far ahead pays only once the first few have passed.
+	for most := 1; wants.on(w.label); most = min(4*most, plainEdges) {
+		edges := w.peekPlain(wants, most)
 		planned := 0
-		for planned < len(edges) && w.planFresh(&edges[planned]) {
+		for planned < len(edges) && w.planPlain(&edges[planned]) {
 			planned++
 		}
 		if planned > 0 {
 			wants.Skip(planned - 1)
 			wants.advance()
 		}
-		if planned < freshEdges {
+		if planned < most {
 			return
 		}
 	}
 }
 
-// peekFresh returns the next records that are each the only item of an edge, and
+// peekPlain returns the next records that are each the only item of an edge, and
 // warms their ends.
-func (w *worker) peekFresh(wants *wantCursor) []freshEdge {
-	edges := &w.freshEdges
+func (w *worker) peekPlain(wants *wantCursor, most int) []plainEdge {
+	edges := &w.plainEdges
 	w.cells = w.cells[:0]
 	count := 0
-	for more := wants.Peek(0, &edges[0].Record); more && count < freshEdges; count++ {
+	for more := wants.Peek(0, &edges[0].Record); more && count < most; count++ {
 		e, next := &edges[count], &edges[count+1].Record
 		more = wants.Peek(count+1, next)
 		if e.item.decode(e.Value); e.item.kind != put || labelOf(e.Order) != w.label.Index || more && next.Order == e.Order && bytes.Equal(next.Key, e.Key) {
@@ -71,13 +72,13 @@ func (w *worker) peekFresh(wants *wantCursor) []freshEdge {
 	return edges[:count]
 }
 
-// planFresh is false, and does nothing, if an end of the edge is in question.
-func (w *worker) planFresh(e *freshEdge) bool {
+// planPlain is false, and does nothing, if an end of the edge is in question.
+func (w *worker) planPlain(e *plainEdge) bool {
 	rule := &w.rules[e.item.rule]
 	if rule.Dangling != mapping.AllowDangling && (w.presenceOf(rule.endTags(0), e.places[0]) != present || w.presenceOf(rule.endTags(1), e.places[1]) != present) {
 		return false
 	}
-	s := &w.freshSlot
+	s := &w.plainSlot
 	s.encoded, s.seen = e.Key, w.label.Empty
 	var op write.Op
 	op.Step, op.Mode, op.Row, op.At = w.putStep(), w.plainMode(s), e.item.row, e.item.at
