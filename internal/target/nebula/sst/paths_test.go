@@ -234,21 +234,34 @@ func (tr *trial) lookUp(label *model.Label, lines *[]string) error {
 }
 
 // agree checks that the other paths have left what graphd has, to either reader.
+// storaged answers a LOOKUP without the partitions that are between leaders, and
+// calls that a success, so only a difference that lasts counts.
 func (tr *trial) agree(wantRows bool, others ...string) {
 	tr.Helper()
+	_, err := target.Retry{Patience: 20 * time.Second}.Do(tr.Context(), func() error {
+		if err := tr.compare(wantRows, others); err != nil {
+			return &target.Error{Class: target.Transient, Err: err}
+		}
+		return nil
+	})
+	must(tr, err)
+}
+
+func (tr *trial) compare(wantRows bool, others []string) error {
 	for _, kind := range kinds {
 		want := tr.read(tr.targets["graphd"], kind+"_graphd")
 		if wantRows != (len(want) > 0) {
-			tr.Fatalf("graphd has left %d lines of %s", len(want), kind)
+			return fmt.Errorf("graphd has left %d lines of %s", len(want), kind)
 		}
 		for _, path := range others {
 			for _, reader := range paths[:2] {
 				if got := tr.read(tr.targets[reader], kind+"_"+path); !slices.Equal(got, want) {
-					tr.Fatalf("%s written by %s and read by %s:\n%s\nwant:\n%s", kind, path, reader, missingFrom(want, got), missingFrom(got, want))
+					return fmt.Errorf("%s written by %s and read by %s:\n%s\nwant:\n%s", kind, path, reader, missingFrom(want, got), missingFrom(got, want))
 				}
 			}
 		}
 	}
+	return nil
 }
 
 func missingFrom(these, lines []string) string {
