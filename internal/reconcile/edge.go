@@ -208,7 +208,7 @@ func (w *worker) ownerMet(s *slot) bool {
 func (w *worker) sweepEdge(s *slot) (erased bool) {
 	l := w.label
 	// On a first sweep, a grant that no record accounts for may be someone else's.
-	revokes := !l.FirstSweep && !slices.ContainsFunc(l.rules, func(r *rule) bool { return r.Role != mapping.Grant })
+	revokes := !l.FirstSweep && l.onlyGrants()
 	switch {
 	case revokes && l.Hold != HoldAll:
 		w.erase(s, write.Revoke)

@@ -212,6 +212,9 @@ func (c *halfCheck) mend(ctx context.Context, edges []oddEdge) error {
 		op := write.Op{Step: write.PutVertices, Label: l.Index, Mode: target.Delete, Key: encoded}
 		if !drop {
 			op.Mode, op.Row = target.Put, append(row, l.unsetRow[l.StoredColumns:]...)
+		} else if l.onlyGrants() && l.Halves == CheckAll {
+			// Only this check knows that no other revocation has the key.
+			op.Step = write.Revoke
 		}
 		w.ops.Add(&op)
 		w.tallies[l.Index].Halves++

@@ -206,6 +206,11 @@ func (r *rule) needsEnds() bool {
 	return r.Dangling == mapping.RejectDangling || r.Dangling == mapping.CountDangling
 }
 
+// onlyGrants reports whether all the job's edges of this label give access.
+func (l *label) onlyGrants() bool {
+	return !slices.ContainsFunc(l.rules, func(r *rule) bool { return r.Role != mapping.Grant })
+}
+
 // mayDangle reports whether some rule writes the label's edges without their ends.
 func (l *label) mayDangle() bool {
 	return slices.ContainsFunc(l.rules, func(r *rule) bool {

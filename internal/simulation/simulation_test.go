@@ -52,6 +52,7 @@ func TestPastFailures(t *testing.T) {
 		{"a tombstone lands after a record that it buries", allFaults, []uint64{855752}},
 		{"a delete that is sent again takes a newer edge", allFaults, []uint64{951480}},
 		{"the ledger misses a late revocation of a tag with stubs", allFaults, []uint64{1015660}},
+		{"a guard holds back the delete of half a grant", allFaults, []uint64{1123043}},
 		{"a run gets no further than its tombstones", allFaults, []uint64{173974, 504009, 750097}},
 	} {
 		t.Run(c.name, func(t *testing.T) { playAll(t, c.seeds, c.faults) })
