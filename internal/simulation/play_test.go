@@ -161,67 +161,6 @@ func (p *player) apply(ctx context.Context, s step, in input, c *connection) (*r
 	return result, err
 }
 
-// after returns the worlds that a run makes of the given ones.
-func (p *player) after(worlds []world, in input, stopped bool) (next []world) {
-	for _, w := range worlds {
-		next = append(next, predict(p.spec, w, in, stopped, false), predict(p.spec, w, in, stopped, true))
-	}
-	return distinct(next)
-}
-
-// perhaps returns the worlds in which a run took effect, did nothing, or stopped in
-// between.
-func (p *player) perhaps(worlds []world, in input) []world {
-	next := slices.Clone(worlds)
-	d, k := &p.spec.Sources[docs], &p.spec.Sources[knows]
-	// A row that may not change decides what becomes of all that it owns, so it
-	// matters if it was written without them.
-	docsDecide := d.Write == "create" || d.When || d.Latest
-	for _, before := range worlds {
-		for _, revoked := range p.after([]world{before}, in, true) {
-			if next = append(next, revoked); docsDecide {
-				next = append(next, before.withRows("Doc", revoked))
-			}
-		}
-		for _, w := range p.after([]world{before}, in, false) {
-			// Tombstones come first and deletes last, so the run may have written only
-			// the one, or all but the other.
-			written := before.clone()
-			maps.Copy(written.graph, w.graph)
-			next = append(next, w, written, before.withTombstones(w))
-			if docsDecide {
-				next = append(next, before.withRows("Doc", w), w.withRows("Doc", before), w.withRows("Doc", before).private("Doc"))
-			}
-			// So it does for an edge, if only its ends were written.
-			if k.Write == "create" || k.When || k.Latest || k.merges() {
-				next = append(next, w.withRows("KNOWS", before))
-			}
-		}
-	}
-	return distinct(next)
-}
-
-// overlapped returns the worlds that two runs make when each may come between the
-// other's steps.
-func (p *player) overlapped(worlds []world, in, other input) []world {
-	next := p.perhaps(p.perhaps(worlds, in), other)
-	// One run's revocation may strike the row that the other has just written.
-	for _, w := range p.after(worlds, other, false) {
-		next = append(next, w.private("Doc", "Part", "Note"))
-	}
-	// An edge that may dangle stays if the other run deletes its end unawares.
-	for label := range edgeSources {
-		if p.spec.needsEnds(label) {
-			continue
-		}
-		for _, before := range worlds {
-			a, b := predict(p.spec, before, in, false, false), predict(p.spec, before, other, false, false)
-			next = append(next, a.withRows(label, b), b.withRows(label, a))
-		}
-	}
-	return distinct(next)
-}
-
 func (p *player) run(ctx context.Context, s step, in input) error {
 	var (
 		atDeath folder
@@ -230,9 +169,7 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	)
 	// A request of an earlier run that is still on its way may undo what this one writes.
 	racing := len(p.late) > 0
-	revoking := slices.ContainsFunc(p.late, func(w *lateWrite) bool {
-		return w.batch.Mode == target.Patch && w.batch.Label.Column("public") >= 0
-	})
+	late := each(p.late, func(w *lateWrite) *target.Batch { return w.batch })
 	c := &connection{cluster: p.cluster, faults: s.Faults}
 	c.onKill = func() { atDeath, trouble = readFolder(p.stateDir(s.OtherFolder)) }
 	c.onOverlap = func(other input) {
@@ -260,12 +197,13 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	case failed && !racing && len(c.struck) == 0:
 		return &violation{"failed with no fault", err.Error()}
 	case failed || racing || len(rivals) > 0 || c.tail != nil || stopped && len(c.struck) > 0:
+		overtaken := p.overtaken(late, append(rivals, in))
 		for _, other := range rivals {
 			p.worlds = p.overlapped(p.worlds, in, other)
 		}
-		p.worlds = p.perhaps(p.worlds, in)
+		p.worlds = append(p.perhaps(p.worlds, in), overtaken...)
 		switch {
-		case revoking:
+		case slices.ContainsFunc(late, mayRevoke):
 			// A revocation may land on a row that this run has made anew.
 			p.mayTurnPrivate("Doc", "Part", "Note")
 		case c.tail != nil:
@@ -292,10 +230,6 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 		return p.verify(ctx, s, in)
 	}
 	return nil
-}
-
-func (p *player) mayTurnPrivate(tags ...string) {
-	p.worlds = distinct(append(p.worlds, each(p.worlds, func(w world) world { return w.private(tags...) })...))
 }
 
 // mayRefuse reports whether a run has any reason to refuse its input.
