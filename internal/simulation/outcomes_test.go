@@ -84,6 +84,13 @@ func (p *player) overtaken(late []*target.Batch, inputs []input) (next []world) 
 	return distinct(next)
 }
 
+// unburied returns the worlds in which a partition has lost a run's tombstones.
+func (p *player) unburied(in input) []world {
+	return distinct(each(p.worlds, func(before world) world {
+		return world{predict(p.spec, before, in, false, false).graph, maps.Clone(before.tombstones)}
+	}))
+}
+
 func mayRevoke(b *target.Batch) bool { return b.Mode == target.Patch && b.Label.Column("public") >= 0 }
 
 func (p *player) mayTurnPrivate(tags ...string) {

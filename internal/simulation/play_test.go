@@ -197,11 +197,14 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	case failed && !racing && len(c.struck) == 0:
 		return &violation{"failed with no fault", err.Error()}
 	case failed || racing || len(rivals) > 0 || c.tail != nil || stopped && len(c.struck) > 0:
-		overtaken := p.overtaken(late, append(rivals, in))
+		odd := p.overtaken(late, append(rivals, in))
+		if c.tail != nil {
+			odd = append(odd, p.unburied(in)...)
+		}
 		for _, other := range rivals {
 			p.worlds = p.overlapped(p.worlds, in, other)
 		}
-		p.worlds = append(p.perhaps(p.worlds, in), overtaken...)
+		p.worlds = append(p.perhaps(p.worlds, in), odd...)
 		switch {
 		case slices.ContainsFunc(late, mayRevoke):
 			// A revocation may land on a row that this run has made anew.
