@@ -117,7 +117,8 @@ func (r *run) topLabel(rule *mapping.Rule) *mapping.Label {
 }
 
 func (r *run) mayHaveTombstones(l *mapping.Label) bool {
-	return slices.ContainsFunc(append([]*marker.Job{r.marks.own}, r.marks.others...), func(job *marker.Job) bool {
+	// A partition may have lost the claim that says so, while another kept the tombstone.
+	return r.marks.broken || slices.ContainsFunc(append([]*marker.Job{r.marks.own}, r.marks.others...), func(job *marker.Job) bool {
 		return job.Labels[l.Name] != nil && job.Labels[l.Name].Tombstones
 	})
 }

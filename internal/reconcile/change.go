@@ -216,6 +216,10 @@ func (w *worker) bury(s *slot) {
 // leave keeps a slot's row as it is, and tells the ledger what was seen of it.
 func (w *worker) leave(s *slot) {
 	switch {
+	case s.entry.Unwanted && s.doubted() && s.verdict == wanted && s.exists && s.revoked == 0:
+		// A late request has brought the row back, and now a record has its key again.
+		s.entry.Unwanted = false
+		w.entries.Add(s.encoded, &s.entry)
 	case s.entry.Unwanted && s.doubted():
 		s.exists = false
 		w.discard(s, remove)

@@ -139,17 +139,21 @@ func (w *worker) classifyEdge(s *slot) (fate edgeFate, applied int) {
 	}
 	absent := s.verdict == unmentioned
 	disowned := absent && s.scope != nil && s.scope.exact
+	unaccounted := absent && l.sweeps(w.pass.depth) && !w.ownerMet(s)
 	switch {
 	case s.verdict == unwanted && applied > 0:
 		return edgeDeleted, applied
 	case disowned && (l.Hold == NoHold || !s.scope.mirrored()):
 		return edgeDisowned, 0
+	case unaccounted && len(l.owners) > 0 && l.Hold == NoHold && w.mayEndAtStubs(l):
+		// Were it to wait for the stubs, one of them could be taken for its owner.
+		return edgeSwept, 0
 	case w.endIsGone(l, s.key):
 		if !w.pass.waited && w.mayEndAtStubs(l) && s.mayExist() {
 			return edgeAwaitsStubs, 0
 		}
 		return edgeDropped, 0
-	case disowned, absent && l.sweeps(w.pass.depth) && !w.ownerMet(s):
+	case disowned, unaccounted:
 		return edgeSwept, 0
 	case absent && s.scope == nil && w.pass.depth != l.lastDepth():
 		return edgeUndecided, 0

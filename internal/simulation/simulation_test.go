@@ -53,6 +53,9 @@ func TestPastFailures(t *testing.T) {
 		{"a delete that is sent again takes a newer edge", allFaults, []uint64{951480}},
 		{"the ledger misses a late revocation of a tag with stubs", allFaults, []uint64{1015660}},
 		{"a guard holds back the delete of half a grant", allFaults, []uint64{1123043}},
+		{"a tombstone outlives the claim that mentions it", allFaults, []uint64{1309172}},
+		{"a late write keeps out a record, and is then deleted", allFaults, []uint64{1353724}},
+		{"a stub is taken for the owner of a link", allFaults, []uint64{1360960}},
 		{"a run gets no further than its tombstones", allFaults, []uint64{173974, 504009, 750097}},
 	} {
 		t.Run(c.name, func(t *testing.T) { playAll(t, c.seeds, c.faults) })
