@@ -33,20 +33,27 @@ func pass(ids *[][]byte, key []byte) (passed bool) {
 	return passed
 }
 
-// clearWay speeds up a large first load. RocksDB keeps a file as it is only if
-// nothing stored lies between its first key and its last; otherwise it rewrites
-// the file, and stalls writes meanwhile. In an empty space two things lie there:
-// what CLEAR SPACE leaves until a compaction, and our markers.
-func (t *Target) clearWay(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool) (gaps, error) {
-	// The compaction must be small beside the load.
+// RocksDB keeps a file as it is only if nothing stored lies between its first key
+// and its last; otherwise it rewrites the file, and stalls writes meanwhile. In an
+// empty space two things lie there: what CLEAR SPACE leaves until a compaction, and
+// our markers. A large first load gains by clearing the one and avoiding the other.
+
+// isLargeFirstLoad is true only if a compaction would be small beside the load.
+func (t *Target) isLargeFirstLoad(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool) (bool, error) {
 	if size := spool.Size(); size < largeBytes || f.storedBytes() > 2*size {
-		return nil, nil
+		return false, nil
 	}
-	if used, err := t.HasEdges(ctx, s, spool.Parts(spool.Pending()[0])[0]); used || err != nil {
-		return nil, err
-	}
+	used, err := t.HasEdges(ctx, s, spool.Parts(spool.Pending()[0])[0])
+	return !used && err == nil, err
+}
+
+func (t *Target) compact(ctx context.Context, s *storage.Space) {
 	// The load is right whether or not this works.
 	_ = t.watching(ctx, s, func(ctx context.Context) error { return t.RunJob(ctx, "COMPACT") })
+}
+
+// markerGaps finds the markers, unless they are too many to cut files around.
+func (t *Target) markerGaps(ctx context.Context, s *storage.Space) (gaps, error) {
 	if s.Table(model.MarkerTag) == nil {
 		return nil, nil
 	}

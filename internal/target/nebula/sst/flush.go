@@ -76,7 +76,11 @@ type round struct {
 
 // deliver writes a spool's files, and ingests them as they become ready.
 func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool) error {
-	markers, err := t.clearWay(ctx, f, s, spool)
+	var markers gaps
+	first, err := t.isLargeFirstLoad(ctx, f, s, spool)
+	if first {
+		markers, err = t.markerGaps(ctx, s)
+	}
 	if err != nil {
 		return err
 	}
@@ -94,6 +98,9 @@ func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spoo
 			return err
 		})
 	}()
+	if first {
+		t.compact(ctx, s)
+	}
 	var next round
 	for group := range ready {
 		next.groups, next.files = append(next.groups, group.groups...), append(next.files, group.files...)
