@@ -197,7 +197,7 @@ func (r *run) act(ctx context.Context, plan *write.Plan, delta *ledger.Delta) er
 	switch {
 	case stop != nil && r.writes:
 		return r.revokeOnly(ctx, plan, stop)
-	case stop != nil && (r.verifies || r.sourceError() != nil):
+	case stop != nil && (r.verifies || r.shortfall() != nil):
 		return stop
 	case r.writes:
 		if err := r.commit(ctx, plan, delta); err != nil {
@@ -209,6 +209,9 @@ func (r *run) act(ctx context.Context, plan *write.Plan, delta *ledger.Delta) er
 	}
 	return nil
 }
+
+// shortfall returns why the run has not seen all of its sources, or of the graph.
+func (r *run) shortfall() error { return cmp.Or(r.sourceError(), r.outcome.Unlisted) }
 
 func (r *run) now() time.Time {
 	if r.Now != nil {

@@ -31,8 +31,8 @@ func (r *run) checkGuards() error {
 	}
 	stops = slices.Compact(slices.DeleteFunc(stops, func(stop string) bool { return stop == "" }))
 
-	// What else trips when a source breaks off follows from that.
-	err := r.sourceError()
+	// What else trips when the run has not seen everything follows from that.
+	err := r.shortfall()
 	if err == nil {
 		r.report.Guards = stops
 		for _, stop := range stops {

@@ -2,10 +2,12 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/ledger"
@@ -26,7 +28,12 @@ func (r *Run) listLabels(ctx context.Context) error {
 		switch {
 		case l.Empty:
 		case l.listed:
-			err = r.list(ctx, l, math.MaxInt64)
+			if err = r.list(ctx, l, math.MaxInt64); errors.Is(err, model.ErrRefused) && r.mayRevoke() {
+				// The label is read by key instead, so that the records at hand can revoke.
+				l.listed, l.Sweep = false, false
+				r.outcome.Unlisted = cmp.Or(r.outcome.Unlisted, fmt.Errorf("list %s: %w", l.Name, err))
+				continue
+			}
 		case l.Fresh && r.Traits.QuickScan && !r.Blind && l.facts > bulkFacts:
 			if err = r.list(ctx, l, scanShare*l.facts); errors.Is(err, errTooMany) {
 				continue
@@ -38,6 +45,10 @@ func (r *Run) listLabels(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *Run) mayRevoke() bool {
+	return !r.Verify && slices.ContainsFunc(r.rules, func(rule rule) bool { return rule.Access })
 }
 
 func (r *Run) list(ctx context.Context, l *label, most int64) error {

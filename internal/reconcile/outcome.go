@@ -16,6 +16,8 @@ type Outcome struct {
 	// Collision describes one of the Collisions.
 	Collision  string
 	Collisions int64
+	// Unlisted is why a mirror could not be listed. Only its revocations may be sent.
+	Unlisted error
 }
 
 // Tally counts what was found in one label.
