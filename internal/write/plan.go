@@ -97,7 +97,8 @@ type Plan struct {
 	traits target.Traits
 	phases []phase
 	// mixed is true if some edge must be written after all that is staged before it:
-	// it cannot be staged, or only its owner leads to it.
+	// it cannot be staged, only its owner leads to it, or it may follow a mend of its
+	// halves, which goes with the vertices.
 	mixed bool
 	// shared is the length of the prefix that most ids have in common, and that
 	// is therefore no use for sorting.
@@ -185,7 +186,7 @@ func (a *Adder) Add(op *Op) {
 	keyed := append(w.Begin(a.plan.place(op, a.plan.phases[phase].grouped)), op.Key...)
 	w.End(append(op.At.Append(binary.AppendUvarint(append(keyed, flags), op.Number)), op.Row...), len(keyed))
 	a.sizes[phase]++
-	if op.Step == PutEdges && (op.Mode > target.Put || op.Owned) {
+	if op.Step == PutEdges && (op.Mode > target.Put || op.Owned) || op.Step == PutVertices && a.plan.labels[op.Label].Whole.Edge {
 		a.mixed = true
 	}
 }

@@ -150,7 +150,7 @@ func TestOnlyWhatWasFlushedIsDone(t *testing.T) {
 func TestVerticesComeGroupedByPartition(t *testing.T) {
 	for _, partitions := range []int{2, 256, 257, 1000} {
 		partitionOf := func(id model.ID) int { return int(binary.BigEndian.Uint16(id)) % partitions }
-		plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), target.Traits{Partitions: partitions, Partition: partitionOf, Sorts: true}, nil, nil, 0, 0)
+		plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), target.Traits{Partitions: partitions, Partition: partitionOf, Sorts: true}, []Label{{Whole: &model.Label{Name: "T"}}}, nil, 0, 0)
 		adder, op := plan.NewAdder(), Op{Step: PutVertices}
 		for n := range uint16(5000) {
 			op.Key = model.AppendKey(nil, model.Key{Src: binary.BigEndian.AppendUint16(nil, n)})
@@ -164,5 +164,22 @@ func TestVerticesComeGroupedByPartition(t *testing.T) {
 		if stretches := len(slices.Compact(order)); err != nil || stretches != partitions {
 			t.Errorf("%d partitions come in %d stretches, with the error %v", partitions, stretches, err)
 		}
+	}
+}
+
+func TestAMendIsFlushedBeforeTheEdgesOwnStep(t *testing.T) {
+	edge := &model.Label{Name: "E", Edge: true}
+	traits := target.Traits{Partitions: 1, Workers: 1, BatchRows: 16, BatchBytes: 1 << 20, Sorts: true}
+	plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), traits, []Label{{edge, edge}}, nil, 0, 0)
+	adder := plan.NewAdder()
+	for src, step := range map[string]Step{"mend": PutVertices, "edge": PutEdges} {
+		adder.Add(&Op{Step: step, Mode: target.Put, Key: model.AppendKey(nil, model.Key{Src: model.ID(src), Dst: model.ID("b")})})
+	}
+	if err := adder.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	graph := &stagingJournal{flushes: 1}
+	if _, err := plan.Send(t.Context(), configFor(graph)); !errors.Is(err, errDown) || !slices.Equal(graph.written, []string{"mend"}) {
+		t.Errorf("the first flush wrote %q, and the run ended with %v", graph.written, err)
 	}
 }
