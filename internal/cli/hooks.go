@@ -98,7 +98,7 @@ func runHook(ctx context.Context, run func(string) error, hook job.Hook, patienc
 	for i, statement := range hook.Statements {
 		deadline, err := time.Now().Add(patience), run(statement)
 		for target.Classify(err) == target.Transient && time.Now().Before(deadline) {
-			if err = sleep(ctx, retryInterval); err == nil {
+			if err = target.Pause(ctx, retryInterval); err == nil {
 				err = run(statement)
 			}
 		}
@@ -106,14 +106,5 @@ func runHook(ctx context.Context, run func(string) error, hook job.Hook, patienc
 			return fmt.Errorf("statement %d: %w", i+1, err)
 		}
 	}
-	return sleep(ctx, hook.Wait)
-}
-
-func sleep(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return target.Pause(ctx, hook.Wait)
 }

@@ -48,11 +48,19 @@ func (r Retry) Do(ctx context.Context, call func() error) (unanswered bool, err 
 		case time.Now().After(deadline):
 			return unanswered, fmt.Errorf("gave up after %v (see --timeout); running again continues: %w", patience, err)
 		}
-		select {
-		case <-time.After(waits.NextBackOff()):
-		case <-ctx.Done():
-			return unanswered, context.Cause(ctx)
+		if err := Pause(ctx, waits.NextBackOff()); err != nil {
+			return unanswered, err
 		}
+	}
+}
+
+// Pause waits that long, or returns the cause that ends ctx sooner.
+func Pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/vesoft-inc/nebula-go/v3/nebula/graph"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/target"
 )
 
 // graphd keeps a copy of the schema, and renews it with each heartbeat. Until
@@ -104,5 +105,5 @@ func (t *Target) awaitHeartbeats(ctx context.Context, start time.Time) error {
 	if err != nil {
 		return err
 	}
-	return pause(ctx, renewalTime)
+	return target.Pause(ctx, renewalTime)
 }

@@ -39,18 +39,9 @@ func Poll(ctx context.Context, check func() (done bool, err error)) error {
 		if done, err := check(); done {
 			return err
 		}
-		if err := pause(ctx, min(max(time.Since(start)/8, firstPause), longestPause)); err != nil {
+		if err := target.Pause(ctx, min(max(time.Since(start)/8, firstPause), longestPause)); err != nil {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 

@@ -90,7 +90,7 @@ func (t *Target) awaitIndexes(ctx context.Context, old []string) error {
 	if err := t.awaitHeartbeats(ctx, time.Now()); err != nil {
 		return err
 	}
-	return pause(ctx, heartbeatJitter)
+	return target.Pause(ctx, heartbeatJitter)
 }
 
 // indexNames lists all the indexes of the space, if that exists.

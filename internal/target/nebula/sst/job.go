@@ -49,12 +49,7 @@ func (t *Target) watching(ctx context.Context, s *storage.Space, wait func(conte
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(watchInterval):
-			}
+		for target.Pause(ctx, watchInterval) == nil {
 			if err := t.checkOpen(ctx, s); err != nil {
 				cancel(err)
 			}

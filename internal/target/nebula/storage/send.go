@@ -66,10 +66,8 @@ func (t *Target) send(ctx context.Context, s *Space, req *request) error {
 			t.forget()
 			return err
 		}
-		select {
-		case <-time.After(quickTries[try]):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := target.Pause(ctx, quickTries[try]); err != nil {
+			return err
 		}
 	}
 	return nil
