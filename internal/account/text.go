@@ -22,38 +22,33 @@ type texts struct {
 	files map[string]*os.File
 }
 
-// keptText is a copy, or else a stretch of a file with its hash.
-type keptText struct {
-	copy   extsort.Block
-	file   *os.File
-	offset int64
-	size   int
-	sum    uint64
-}
+// keptText returns a chunk's text again, or nil if its file has been overwritten.
+type keptText func() ([]byte, error)
 
-func (t *texts) keep(c *source.Chunk) (kept keptText, err error) {
+func (t *texts) keep(c *source.Chunk) (keptText, error) {
+	if c.Kept != nil {
+		return c.Kept, nil
+	}
 	if c.Path != "" && c.Offset >= copiedBytes {
 		if _, tried := t.files[c.Path]; !tried && len(t.files) < maxOpenFiles {
 			t.files[c.Path], _ = os.Open(c.Path) // A file that is gone is copied.
 		}
 		if file := t.files[c.Path]; file != nil {
-			return keptText{file: file, offset: c.Offset, size: len(c.Text), sum: xxh3.Hash(c.Text)}, nil
+			return stretchOf(file, c.Offset, len(c.Text), xxh3.Hash(c.Text)), nil
 		}
 	}
-	kept.copy, err = t.pool.Stash(c.Text)
-	return kept, err
+	block, err := t.pool.Stash(c.Text)
+	return func() ([]byte, error) { return t.pool.Read(block, nil) }, err
 }
 
-// read returns nil if the file has been overwritten.
-func (t *texts) read(kept keptText) ([]byte, error) {
-	if kept.file == nil {
-		return t.pool.Read(kept.copy, nil)
+func stretchOf(file *os.File, offset int64, size int, sum uint64) keptText {
+	return func() ([]byte, error) {
+		text := make([]byte, size)
+		if n, _ := file.ReadAt(text, offset); n < size || xxh3.Hash(text) != sum {
+			return nil, nil
+		}
+		return text, nil
 	}
-	text := make([]byte, kept.size)
-	if n, _ := kept.file.ReadAt(text, kept.offset); n < kept.size || xxh3.Hash(text) != kept.sum {
-		return nil, nil
-	}
-	return text, nil
 }
 
 func (t *texts) close() {

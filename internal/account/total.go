@@ -133,7 +133,7 @@ func (t *totaller) finish() (err error) {
 		return nil
 	}
 	if t.chunk != v.at.Chunk {
-		if t.text, err = t.book.texts.read(chunk.text); err != nil {
+		if t.text, err = chunk.text(); err != nil {
 			return err
 		}
 		t.chunk = v.at.Chunk

@@ -76,12 +76,15 @@ type Block struct {
 	size   int
 }
 
+// StashShare is how many times its stashes in memory a pool's budget is.
+const StashShare = 32
+
 // Stash keeps a copy of data that will seldom be read again, so only a little
 // of it stays in memory.
 func (p *Pool) Stash(data []byte) (Block, error) {
 	p.mu.Lock()
 	p.stashed += int64(len(data))
-	small := p.stashed <= p.budget/32
+	small := p.stashed <= p.budget/StashShare
 	p.mu.Unlock()
 	if small {
 		return Block{data: append([]byte{}, data...), size: len(data)}, nil

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/engine"
-	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source"
@@ -47,6 +46,8 @@ func (r *run) batchTask() *engine.Task {
 	task.Sources = slices.Repeat([]source.Source{batch{}}, len(task.Sources))
 	task.Remember, task.StateDir, task.RejectsFile = engine.MarkerOnly, "", ""
 	task.OnProgress, task.OnReject = nil, nil
+	// The brokers' clients fetch ahead, and leave the collector much to do.
+	task.MemoryBytes = cmp.Or(task.MemoryBytes, engine.DefaultMemory) / 2
 	// A guard that stops at a bad batch would stop at it for ever.
 	task.MaxRejects = cmp.Or(task.MaxRejects, new(int64(math.MaxInt64)))
 	return task
@@ -56,7 +57,7 @@ func (r *run) batchTask() *engine.Task {
 func (r *run) apply(ctx context.Context, task *engine.Task, early *dangling) (*report.Report, error) {
 	task.OnReject = func(reject report.Reject) {
 		if reject.Dangling {
-			early.add(reject)
+			early.note(reject)
 		} else {
 			r.rejects.add(reject)
 		}
@@ -75,14 +76,14 @@ func (r *run) applyFresh(ctx context.Context) (err error) {
 	if !slices.ContainsFunc(r.feeds, func(f *feed) bool { return len(f.delivery.Messages) > 0 }) {
 		return nil
 	}
-	blank := journal{file: extsort.NewPool("", 0)}
+	blank := journal{scratch: newScratch()}
 	early := &dangling{journal: blank}
-	defer func() { err = errors.Join(err, early.err, blank.file.Close()) }()
+	defer func() { err = errors.Join(err, early.err, blank.scratch.Close()) }()
 
 	task, size, intakes := r.batchTask(), new(batchSize), make([]intake, len(r.feeds))
 	task.OnProgress = r.progressOf(size)
 	for i, f := range r.feeds {
-		intakes[i] = intake{run: r, feed: f, size: size, log: messageLog{blank}}
+		intakes[i] = intake{run: r, feed: f, size: size, log: blank}
 		task.Sources[f.source] = &intakes[i]
 	}
 	outcome, err := r.apply(ctx, task, early)
@@ -120,8 +121,8 @@ func (r *run) retryDue(caughtUp bool) bool {
 // applyWaiting tries the waiting messages again.
 func (r *run) applyWaiting(ctx context.Context) (err error) {
 	start, task := time.Now(), r.batchTask()
-	early := &dangling{journal: journal{file: extsort.NewPool("", 0)}}
-	defer func() { err = errors.Join(err, early.err, early.file.Close()) }()
+	early := &dangling{journal: journal{scratch: newScratch()}}
+	defer func() { err = errors.Join(err, early.err, early.scratch.Close()) }()
 	for _, f := range r.feeds {
 		messages := make([]stream.Message, len(f.waiting))
 		for i, w := range f.waiting {

@@ -28,7 +28,8 @@ type intake struct {
 	feed *feed
 	// size is that of the whole batch.
 	size *batchSize
-	log  messageLog
+	// log holds the messages, until it is known which of them have to wait.
+	log journal
 }
 
 type batchSize struct{ messages, bytes int }
@@ -62,7 +63,6 @@ func (in *intake) take(emit func(*source.Chunk) error) error {
 	messages := f.delivery.Messages
 	for i := range messages {
 		m := &messages[i]
-		in.log.add(m)
 		if i == len(messages)-1 || messages[i+1].Partition != m.Partition {
 			f.next[m.Partition] = m.Next
 		}
@@ -71,7 +71,12 @@ func (in *intake) take(emit func(*source.Chunk) error) error {
 		}
 	}
 	in.size.messages += len(messages)
-	return f.topic.Emit(messages, emit)
+	return f.topic.Emit(messages, func(chunk *source.Chunk) error {
+		if chunk.Kept = in.log.add(chunk.Text); in.log.err != nil {
+			return in.log.err
+		}
+		return emit(chunk)
+	})
 }
 
 // progressOf shows the stages of a batch that is large enough to be waited for.

@@ -61,7 +61,7 @@ func (r *run) visitBrokers(ctx context.Context) error {
 	var visits errgroup.Group
 	for _, f := range r.feeds {
 		visits.Go(func() error {
-			visitor, err := f.topic.Join(ctx, stream.Membership{})
+			visitor, err := f.topic.Join(ctx, stream.Membership{Visiting: true})
 			if err != nil {
 				return f.topic.Explain(ctx, err)
 			}

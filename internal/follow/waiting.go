@@ -52,7 +52,7 @@ func (w *waiter) retry() stream.Message {
 
 // admit makes waiters of the feed's dangling messages, and takes from every waiter
 // what the messages after it have replaced.
-func (r *run) admit(f *feed, log *messageLog, early *dangling) error {
+func (r *run) admit(f *feed, log *journal, early *dangling) error {
 	f.sheds = f.sheds && !r.shared()
 	if early.count == 0 && len(f.waiting) == 0 {
 		return nil
@@ -60,7 +60,7 @@ func (r *run) admit(f *feed, log *messageLog, early *dangling) error {
 	if err := r.mapper.Bind(f.source, &source.Chunk{File: f.topic.Name}); err != nil {
 		return err
 	}
-	for messages := log.next(); len(messages) > 0; messages = log.next() {
+	for messages := log.nextPage(); len(messages) > 0; messages = log.nextPage() {
 		if err := r.admitSome(f, messages, early); err != nil {
 			return err
 		}
@@ -68,15 +68,14 @@ func (r *run) admit(f *feed, log *messageLog, early *dangling) error {
 	return log.err
 }
 
-func (r *run) admitSome(f *feed, messages []stream.Message, early *dangling) error {
+func (r *run) admitSome(f *feed, messages []byte, early *dangling) error {
 	// These messages are numbered from 1, and earlier ones are 0.
 	number := 0
 	numbers := map[*waiter]int{}
-	lastWord := make(map[subject]int, len(messages))
+	lastWord := map[subject]int{}
 	var buffer []byte
-	err := f.topic.Decode(messages, func(record *source.Record) error {
+	err := f.topic.Decode(messages, func(m *stream.Message, record *source.Record) error {
 		facts, err := r.mapper.Map(record)
-		m := &messages[number]
 		number++
 		reason, waits := early.take(f.topic, m)
 		var parts []part
@@ -135,7 +134,7 @@ func (f *feed) hold(m *stream.Message, reason string, parts []part) *waiter {
 		return nil
 	}
 	w := &waiter{message: *m, reason: reason, since: time.Now(), parts: parts}
-	// Otherwise they would keep all of a fetch in memory.
+	// Otherwise they would keep a whole page in memory.
 	w.message.Key, w.message.Value = bytes.Clone(m.Key), bytes.Clone(m.Value)
 	f.waiting, f.waitingBytes = append(f.waiting, w), f.waitingBytes+m.Size()
 	return w

@@ -52,6 +52,8 @@ type Chunk struct {
 	// Path, if set, is a local file that holds Text as it is, from Offset on.
 	Path   string
 	Offset int64
+	// Kept, if set, returns Text again until the run ends.
+	Kept func() ([]byte, error)
 	// Decode visits each record, and leaves Text as it is. It is called at most
 	// once, on any goroutine, after which the chunk's memory may be reused. A
 	// record is valid only during its visit.

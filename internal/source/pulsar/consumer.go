@@ -2,6 +2,7 @@ package pulsar
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -19,12 +20,14 @@ const closeTimeout = 3 * time.Second
 type consumer struct {
 	client       pulsar.Client
 	subscription pulsar.Consumer
+	inbox        *inbox
 	shared       bool
 	// ends has the last entry, at the time of joining, of each partition with any,
 	// and due those still to come. A new connection starts again from the last commit.
 	ends, due map[int32]stream.Position
-	// arrivals is the memory in which a poll gathers.
-	arrivals []stream.Message
+	// arrivals, grouped and keys are the memory of the last poll.
+	arrivals, grouped []stream.Message
+	keys              []byte
 	// silent is how long polls have had room, and got nothing from before the ends.
 	silent time.Duration
 }
@@ -52,6 +55,7 @@ func (c *consumer) receive(ctx context.Context) (pulsar.Message, error) {
 	if messages := c.subscription.Chan(); len(messages) > 0 {
 		return (<-messages).Message, nil
 	}
+	c.inbox.release()
 	return c.subscription.Receive(ctx)
 }
 
@@ -61,6 +65,7 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 	defer stop()
 	d := stream.Delivery{Shared: c.shared, Messages: c.arrivals[:0]}
 	advanced := false
+	c.keys = c.keys[:0]
 	for wasDrained := c.drained(); polling.Err() == nil && !d.Full() && (wasDrained || !c.drained()); {
 		received, err := c.receive(polling)
 		if err != nil && polling.Err() == nil {
@@ -68,7 +73,7 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 		} else if err != nil {
 			break
 		}
-		m := messageOf(received)
+		m := c.messageOf(received)
 		d.Add(m)
 		end := c.ends[m.Partition]
 		if advanced = advanced || m.At.Compare(end) <= 0; m.Next.Compare(end) > 0 {
@@ -77,7 +82,9 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 			c.due[m.Partition] = end
 		}
 	}
-	c.arrivals, d.Messages = d.Messages, byPartition(d.Messages)
+	clear(c.grouped)
+	c.arrivals, c.grouped = d.Messages, byPartition(c.grouped, d.Messages)
+	d.Messages = c.grouped
 	clear(c.arrivals)
 
 	if advanced || d.Full() {
@@ -91,9 +98,9 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 	return d, ctx.Err()
 }
 
-// byPartition puts each partition's messages together, in their order. A stable
-// sort would move each of them many times.
-func byPartition(messages []stream.Message) []stream.Message {
+// byPartition puts each partition's messages together, in their order, in the memory
+// of grouped. A stable sort would move each of them many times.
+func byPartition(grouped, messages []stream.Message) []stream.Message {
 	var starts []int
 	for i := range messages {
 		for int(messages[i].Partition)+1 >= len(starts) {
@@ -104,7 +111,7 @@ func byPartition(messages []stream.Message) []stream.Message {
 	for partition := 1; partition < len(starts); partition++ {
 		starts[partition] += starts[partition-1]
 	}
-	grouped := make([]stream.Message, len(messages))
+	grouped = slices.Grow(grouped[:0], len(messages))[:len(messages)]
 	for i := range messages {
 		next := &starts[messages[i].Partition]
 		grouped[*next] = messages[i]
@@ -128,11 +135,12 @@ func (c *consumer) confirmQuiet(ctx context.Context) error {
 
 // messageOf gives all the messages of one entry, which is a producer's batch, the
 // same position, since they are acknowledged together.
-func messageOf(received pulsar.Message) stream.Message {
-	id := received.ID()
+func (c *consumer) messageOf(received pulsar.Message) stream.Message {
+	id, keyStart := received.ID(), len(c.keys)
+	c.keys = append(c.keys, received.Key()...)
 	m := stream.Message{
 		Partition: max(id.PartitionIdx(), 0), At: positionOf(id), Next: positionOf(id),
-		Key: []byte(received.Key()), Time: received.PublishTime(),
+		Key: c.keys[keyStart:], Time: received.PublishTime(),
 	}
 	if id.BatchIdx() < 0 || id.BatchIdx() >= id.BatchSize()-1 {
 		m.Next.Offset++

@@ -97,6 +97,7 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 	ctx, deny := context.WithCancelCause(ctx)
 	defer deny(nil)
 	options.Logger = log.NewLoggerWithSlog(slog.New(denialWatch{deny}))
+	inbox := newInbox()
 	subscription := pulsar.ConsumerOptions{
 		Topic:                       b.topic,
 		SubscriptionName:            cmp.Or(m.Group, "idemgraph-"+rand.Text()),
@@ -104,8 +105,13 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 		Type:                        pulsar.Exclusive,
 		ReadCompacted:               true,
 		AckWithResponse:             true,
-		// With the default of ten, most of the time goes into changing goroutines.
-		MessageChannel: make(chan pulsar.ConsumerMessage, 1000),
+		// Acknowledgements are few, and grouping them costs a lock for each message.
+		AckGroupingOptions: &pulsar.AckGroupingOptions{MaxSize: 1},
+		MessageChannel:     inbox.messages,
+		Interceptors:       pulsar.ConsumerInterceptors{inbox},
+	}
+	if m.Visiting {
+		subscription.SubscriptionInitialPosition = pulsar.SubscriptionPositionLatest
 	}
 	if m.Group == "" {
 		subscription.SubscriptionMode = pulsar.NonDurable
@@ -113,7 +119,7 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 		subscription.Type = pulsar.Failover
 	}
 
-	c := &consumer{shared: subscription.Type == pulsar.Failover}
+	c := &consumer{inbox: inbox, shared: subscription.Type == pulsar.Failover}
 	if c.client, err = pulsar.NewClient(options); err != nil {
 		return nil, unusable(err)
 	}

@@ -17,10 +17,7 @@ var (
 	errFramed     = errors.New("the message starts with a zero byte, as those of a schema registry do; only plain JSON can be read")
 )
 
-var (
-	texts    = sync.Pool{New: func() any { return new([]byte) }}
-	decoders = sync.Pool{New: func() any { return new(decoder) }}
-)
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // format says how messages become records.
 type format struct {
@@ -37,51 +34,24 @@ func (m *Message) Text() []byte {
 	return m.Value
 }
 
-// Emit passes the messages on as chunks, with one record for each.
-func (t *Topic) Emit(messages []Message, emit func(*source.Chunk) error) error {
-	for len(messages) > 0 {
-		first, count, size := &messages[0], 0, 0
-		for ; count < len(messages) && size < source.ChunkBytes; count++ {
-			m := &messages[count]
-			if m.Partition != first.Partition || m.At.Ledger != first.At.Ledger {
-				break
-			}
-			size += len(m.Text()) + 1
-		}
-		run, text := messages[:count], texts.Get().(*[]byte)
-		*text = slices.Grow((*text)[:0], size)
-		for i := range run {
-			*text = append(append(*text, run[i].Text()...), '\n')
-		}
-		err := emit(&source.Chunk{File: t.Place(first), Text: *text, Decode: func(visit func(*source.Record) error) error {
-			defer texts.Put(text)
-			return t.Decode(run, visit)
-		}})
-		if err != nil {
-			return err
-		}
-		messages = messages[count:]
-	}
-	return nil
-}
-
-// Decode visits the record of each message.
-func (t *Topic) Decode(messages []Message, visit func(*source.Record) error) error {
+// Decode visits each message in the text of one or more chunks, with its record. Both
+// are valid only during the visit.
+func (t *Topic) Decode(packed []byte, visit func(*Message, *source.Record) error) error {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.format, d.keyName, d.values.Nulls = t.format, []byte(t.format.keyField), t.format.nulls
-	record := source.Record{End: -1}
-	for i := range messages {
-		m := &messages[i]
-		start := record.End + 1
-		record = source.Record{Line: m.At.Offset, Start: start, End: start + len(m.Text()), Only: m.Only}
+	m, record := new(Message), new(source.Record)
+	for rest := packed; len(rest) > 0; {
+		rest = m.unpack(rest)
+		record.End = len(packed) - len(rest)
+		record.Line, record.Start, record.Only, record.Tombstone = m.At.Offset, record.End-len(m.Text()), m.Only, false
 		if m.Value == nil {
 			record.Value, record.Err = d.tombstone(m.Key)
 			record.Tombstone = record.Err == nil
 		} else {
 			record.Value, record.Err = d.value(m)
 		}
-		if err := visit(&record); err != nil {
+		if err := visit(m, record); err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,8 @@ type Membership struct {
 	// Versioned is true if an old message cannot overwrite a newer one, so that a
 	// partition may change hands while its last owner is still writing.
 	Versioned bool
+	// Visiting is true if nothing will be read, so nothing need be fetched ahead.
+	Visiting bool
 }
 
 // Consumer is one member of a group. It is for one goroutine at a time.
@@ -46,7 +48,7 @@ const (
 // Delivery is the outcome of one Poll.
 type Delivery struct {
 	// Messages of one partition are in their order. After a partition was lost, or
-	// a connection, they start again from the last commit.
+	// a connection, they start again from the last commit. They last until the next Poll.
 	Messages []Message
 	// Lost are the partitions that were taken away before Messages were read.
 	Lost []int32
