@@ -54,7 +54,8 @@ type Options struct {
 	MaxRejects *int64
 	// Rekey lets a job change how its ids are made, and replaces the old ones.
 	Rekey bool
-	// Adopt lets a first run add to a tag that has rows with other ids.
+	// Adopt lets a first run add to a tag that has rows with other ids, and a job
+	// stop covering access that it gave.
 	Adopt bool
 	// Full sends everything again, and starts cursors from the beginning.
 	Full bool

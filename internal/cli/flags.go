@@ -70,7 +70,7 @@ func (a *app) addLoadFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.BoolVar(&a.engine.AllowDeletes, "allow-deletes", false, "let a mirror delete much of a label, or delete on its first run")
 	f.BoolVar(&a.engine.Rekey, "rekey", false, "after a change to how ids are made, write the new ids and delete the old")
-	f.BoolVar(&a.engine.Adopt, "adopt", false, "load into a tag whose rows have other ids than this job makes")
+	f.BoolVar(&a.engine.Adopt, "adopt", false, "accept rows with other ids than this job makes, or access that it no longer covers")
 }
 
 // addRejectFlags adds the flags that say what becomes of rejects.

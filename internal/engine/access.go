@@ -1,11 +1,46 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/mapping"
 )
+
+// guardAccess stops a job that goes on loading a tag's records, but would leave some
+// of their access as it is. No `access` can mean nobody or not this job's concern,
+// so the user has to say which.
+func (r *run) guardAccess(l *mapping.Label) string {
+	earlier := r.marks.own.Labels[l.Name]
+	if earlier == nil || r.Adopt {
+		return ""
+	}
+	left := slices.DeleteFunc(slices.Clone(earlier.Access), func(name string) bool { return slices.Contains(r.marks.claims[l.Name].Access, name) })
+	if len(left) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s: the access of %s no longer covers %s, so what it granted there would never be revoked: "+
+		"to revoke it first, load the job as it was, with `public: false` and no `users` or `teams` in its `access`; to leave what is there, pass --adopt",
+		r.placeOf(l), l.Name, strings.Join(left, ", "))
+}
+
+// coverage names the props and edges that hold the access of a rule's vertices and
+// of their children. The names are stored in graphs.
+func coverage(rule *mapping.Rule) (names []string) {
+	tag := rule.Label
+	if rule.Access && tag.Public >= 0 {
+		names = append(names, tag.Name+"."+tag.Columns[tag.Public].Name)
+	}
+	for _, grant := range rule.Grants {
+		names = append(names, grant.Label.Name+" from "+tag.Name)
+	}
+	for _, child := range rule.Children {
+		names = append(names, coverage(child)...)
+	}
+	return names
+}
 
 // closeDroppedAccess makes an `access` block that has lost `public`, or both `users`
 // and `teams`, give them to nobody. Otherwise what it once gave would stay for good.
@@ -70,7 +105,10 @@ func (r *run) droppedEdges(tag *mapping.Label, edgeType string) bool {
 	})
 }
 
-// label returns one of the program's labels by its name.
+// label returns one of the program's labels by its name, or nil.
 func (r *run) label(name string) *mapping.Label {
-	return r.program.Labels[slices.IndexFunc(r.program.Labels, func(l *mapping.Label) bool { return l.Name == name })]
+	if i := slices.IndexFunc(r.program.Labels, func(l *mapping.Label) bool { return l.Name == name }); i >= 0 {
+		return r.program.Labels[i]
+	}
+	return nil
 }

@@ -40,7 +40,11 @@ func (r *run) checkClaims() error {
 		if m.claims[name] == nil {
 			m.claims[name] = &marker.Claim{Recipes: earlier.Recipes, Rekeying: earlier.Rekeying, Tombstones: earlier.Tombstones}
 		}
-		m.claims[name].Inherited, m.claims[name].Public = earlier.Inherited, cmp.Or(m.claims[name].Public, earlier.Public)
+		claim := m.claims[name]
+		claim.Inherited, claim.Public = earlier.Inherited, cmp.Or(claim.Public, earlier.Public)
+		if l := r.label(name); l == nil || !hasRecords(l) {
+			claim.Access = earlier.Access
+		}
 	}
 	return nil
 }
@@ -59,6 +63,9 @@ func (r *run) claims() map[string]*marker.Claim {
 		c.Tombstones = c.Tombstones || buries(rule)
 		if l := rule.Label; l.Public >= 0 {
 			c.Public = l.Columns[l.Public].Name
+		}
+		if rule.Role == mapping.Vertex {
+			c.Access = union(c.Access, coverage(rule)...)
 		}
 		switch top := rule.Top(); {
 		case top && rule.Mirror == mapping.MirrorAll:
@@ -79,6 +86,11 @@ func (r *run) claims() map[string]*marker.Claim {
 		}
 	}
 	return claims
+}
+
+// hasRecords reports whether a tag's vertices are records, and not only children or stubs.
+func hasRecords(l *mapping.Label) bool {
+	return slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool { return rule.Role == mapping.Vertex })
 }
 
 // placeOf returns where the job first maps a label.

@@ -26,7 +26,7 @@ func (r *run) checkGuards() error {
 	if r.writes || !r.verifies {
 		stops = append(stops, r.guardRejects()...)
 		for i, l := range r.program.Labels {
-			stops = append(stops, r.guardDeletes(l, &r.outcome.Labels[i]), r.guardAdoption(l, &r.outcome.Labels[i]), r.guardRekey(l))
+			stops = append(stops, r.guardDeletes(l, &r.outcome.Labels[i]), r.guardAdoption(l, &r.outcome.Labels[i]), r.guardRekey(l), r.guardAccess(l))
 		}
 	}
 	stops = slices.Compact(slices.DeleteFunc(stops, func(stop string) bool { return stop == "" }))
@@ -143,8 +143,7 @@ func (r *run) guardRekey(l *mapping.Label) string {
 // guardAdoption stops a first run whose ids are probably not made as the stored
 // ones were.
 func (r *run) guardAdoption(l *mapping.Label, tally *reconcile.Tally) string {
-	records := slices.ContainsFunc(l.Rules, func(rule *mapping.Rule) bool { return rule.Role == mapping.Vertex })
-	if !records || r.Adopt || r.Job.Adopt || r.Remember != Ledger || !r.firstRun(l) || r.standing[l.Index].Empty || tally.Named == 0 || tally.Matched > 0 {
+	if !hasRecords(l) || r.Adopt || r.Job.Adopt || r.Remember != Ledger || !r.firstRun(l) || r.standing[l.Index].Empty || tally.Named == 0 || tally.Matched > 0 {
 		return ""
 	}
 	return fmt.Sprintf("tag %s has rows, and none of them has an id that this job makes (%d tried), so loading may double it: "+

@@ -22,6 +22,9 @@ type Claim struct {
 	Inherited bool `json:"inherited,omitempty"`
 	// Public is the prop that the job's access sets, or once did.
 	Public string `json:"public,omitempty"`
+	// Access names the props and edges that hold the access of the tag's records and
+	// of their children. It stays when the job stops loading those records.
+	Access []string `json:"access,omitempty"`
 
 	// Writes holds the namespaces of the vertices, or edge sources, it writes.
 	Writes []string `json:"writes,omitempty"`
