@@ -39,6 +39,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	}
 
 	r.keepStrays()
+	r.keepWithheld(m.claims)
 	if err := r.beginRun(ctx); err != nil {
 		return err
 	}
@@ -56,6 +57,7 @@ func (r *run) commit(ctx context.Context, plan *write.Plan, delta *ledger.Delta)
 	if err == nil {
 		r.finishRekey()
 		r.settleStrays()
+		r.settleWithheld()
 	}
 	if endErr := r.endRun(ctx, err != nil, result.Unanswered); endErr != nil {
 		return cmp.Or(err, endErr)
@@ -84,6 +86,7 @@ func (r *run) revokeOnly(ctx context.Context, plan *write.Plan, stop error) erro
 		return stop
 	}
 	m.claims = m.own.Labels
+	r.keepWithheld(m.claims)
 	if m.own.Run == "" {
 		m.store = nil
 	}
@@ -159,6 +162,7 @@ func (r *run) updateClaims() {
 		}
 	}
 	r.settleStrays()
+	r.settleWithheld()
 	for _, rule := range r.program.Rules {
 		// A hold keeps the rows of a file that is gone, so it keeps the count too.
 		if rule.Mirror != mapping.NoMirror && r.topLabel(rule) == rule.Label && r.standing[rule.Label.Index].Hold == reconcile.NoHold {

@@ -30,7 +30,7 @@ func (r *run) stand(ctx context.Context, merge *reconcile.Run) error {
 		s.Sweep, s.Hold, s.FirstSweep = r.sweeps(l), r.hold(l), r.firstSweep(l)
 		s.Fresh, s.Complete = r.fresh[i], r.ledger.Labels[l.Name].Complete
 		if earlier := r.marks.own.Labels[l.Name]; earlier != nil {
-			s.Strays = earlier.Strays
+			s.Strays, s.Withheld = earlier.Strays, earlier.Withheld
 		}
 		s.Halves = r.halfCheck(l, s.Complete)
 		for _, field := range r.unseen {

@@ -23,7 +23,9 @@ func (r *run) settleStrays() {
 // keepStrays adds the strays that the run began with, in case it fails.
 func (r *run) keepStrays() {
 	for i, l := range r.program.Labels {
-		extendStrays(r.marks.claims[l.Name], r.standing[i].Strays)
+		if claim := r.marks.claims[l.Name]; claim != nil {
+			claim.Strays = extendIDs(claim.Strays, r.standing[i].Strays)
+		}
 	}
 }
 
@@ -31,16 +33,16 @@ func (r *run) keepStrays() {
 // gone, with their edges.
 func (r *run) addStrays(claims map[string]*marker.Claim) {
 	for i, l := range r.program.Labels {
-		extendStrays(claims[l.Name], r.outcome.Labels[i].Strays)
+		if claim := claims[l.Name]; claim != nil {
+			claim.Strays = extendIDs(claim.Strays, r.outcome.Labels[i].Strays)
+		}
 	}
 }
 
-func extendStrays(claim *marker.Claim, more []model.ID) {
-	if claim == nil || len(more) == 0 {
-		return
-	}
-	strays := slices.Concat(claim.Strays, more)
-	slices.SortFunc(strays, func(a, b model.ID) int { return bytes.Compare(a, b) })
-	strays = slices.CompactFunc(strays, func(a, b model.ID) bool { return bytes.Equal(a, b) })
-	claim.Strays = strays[:min(len(strays), reconcile.MaxStrays)]
+// extendIDs returns the sorted set of both lists, as far as a marker holds it.
+func extendIDs(ids, more []model.ID) []model.ID {
+	ids = slices.Concat(ids, more)
+	slices.SortFunc(ids, func(a, b model.ID) int { return bytes.Compare(a, b) })
+	ids = slices.CompactFunc(ids, func(a, b model.ID) bool { return bytes.Equal(a, b) })
+	return ids[:min(len(ids), reconcile.MaxStrays)]
 }

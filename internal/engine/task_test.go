@@ -27,3 +27,10 @@ func newTask(t testing.TB, dir, text string, graph target.Target) *engine.Task {
 	}
 	return task
 }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

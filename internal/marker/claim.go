@@ -35,6 +35,9 @@ type Claim struct {
 	// Strays are the ids of vertices that were deleted while another request or run
 	// could still write them, or edges to them.
 	Strays []model.ID `json:"strays,omitempty"`
+	// Withheld are the ids of rows that an unfinished run made private, and that
+	// `write: create` or `when` would keep so.
+	Withheld []model.ID `json:"withheld,omitempty"`
 	// Files is how many files with records the mirror last had.
 	Files int `json:"files,omitempty"`
 }

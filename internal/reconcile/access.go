@@ -125,6 +125,7 @@ func (w *worker) revokePublic(s *slot) {
 		return
 	}
 	s.revoked, s.stored = w.opNumber(), w.label.private(s.stored)
+	w.noteWithheld(s)
 	w.tally.Revoked++
 	w.tally.Slow++
 	if s.verdict == wanted || s.verdict == untouched {

@@ -15,6 +15,8 @@ const (
 	applies fate = iota
 	// blanking applies, and stands for a record that a mirror no longer has.
 	blanking
+	// restoring applies to a withheld row that differs from it only in `public`.
+	restoring
 	// stale is older than what is stored.
 	stale
 	// buried is no newer than the key's tombstone.
@@ -27,7 +29,7 @@ const (
 	unmatched
 )
 
-func (p *part) applied() bool { return p.fate <= blanking }
+func (p *part) applied() bool { return p.fate <= restoring }
 
 // outdated reports whether the graph knows a newer version than the part.
 func (p *part) outdated() bool { return p.fate == stale || p.fate == buried || p.fate == frozen }
@@ -151,6 +153,9 @@ func (p *part) fateOf(stored model.Row) (fate, error) {
 		return stale, nil
 	case p.kind == put && p.isIn(stored):
 		// The row may be this very record's, from a run that got no further.
+		if p.fate == restoring {
+			return restoring, nil
+		}
 		return applies, nil
 	case p.kind == put && rule.Write == mapping.Create:
 		return declined, nil
@@ -169,7 +174,7 @@ func (p *part) isIn(stored model.Row) bool {
 		if m := p.rule.mergeOf(column); m != nil {
 			want = extreme(m.Op, have, want)
 		}
-		return want.Form != model.Unset && !want.Equal(have)
+		return want.Form != model.Unset && !want.Equal(have) && (p.fate != restoring || column != p.rule.label.Public)
 	})
 }
 

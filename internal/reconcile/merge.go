@@ -33,7 +33,7 @@ func (l *label) mergeInto(parts []part, stored model.Row) (change target.Change,
 				current = before[column]
 			}
 			switch {
-			case v.Form == model.Unset || fate != applies && fate != blanking && fate != stale:
+			case v.Form == model.Unset || fate > stale:
 			case m == nil || fate == blanking:
 				if fate != stale {
 					after[column] = v

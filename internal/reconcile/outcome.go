@@ -33,6 +33,8 @@ type Tally struct {
 	Blanked int64
 	// Strays are the deleted vertices that a later run may have to look at again.
 	Strays []model.ID
+	// Withheld are the rows made private that their records could not make public again.
+	Withheld []model.ID
 	// Retry is true if the same input may give another change later.
 	Retry bool
 
@@ -51,7 +53,7 @@ func (t *Tally) add(other *Tally) {
 	} {
 		*pair[0] += *pair[1]
 	}
-	t.Strays = append(t.Strays, other.Strays...)
+	t.Strays, t.Withheld = append(t.Strays, other.Strays...), append(t.Withheld, other.Withheld...)
 	t.Retry = t.Retry || other.Retry
 }
 

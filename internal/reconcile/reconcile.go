@@ -89,6 +89,8 @@ type Standing struct {
 	// Strays are vertices that an earlier run deleted while it could not be sure
 	// that they would stay deleted.
 	Strays []model.ID
+	// Withheld are the sorted ids of rows that an unfinished run made private.
+	Withheld []model.ID
 	// Watch lists columns whose stored values are counted when they are blanked.
 	Watch []int
 }

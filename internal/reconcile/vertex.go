@@ -25,6 +25,7 @@ func (w *worker) decideVertex(s *slot) {
 	if l.Public >= 0 && !s.same && !w.stayPublic(s) {
 		w.revokePublic(s)
 	}
+	w.offerRestoring(s)
 	applied := w.weigh(s)
 	if s.verdict == unwanted && applied == len(s.parts) {
 		w.deleteVertex(s)

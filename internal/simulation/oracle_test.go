@@ -15,6 +15,8 @@ type oracle struct {
 	harsh bool
 	// stopped is a run that a guard has stopped.
 	stopped bool
+	// withheld holds the rows that an unfinished run may have made private.
+	withheld map[element]bool
 	world
 
 	// deleted holds the vertices that this run deletes, and found the people whom
@@ -33,13 +35,13 @@ type givenEdge struct {
 }
 
 // predict returns the world after a run.
-func predict(job *jobSpec, before world, in input, stopped, harsh bool) world {
+func (p *player) predict(before world, in input, stopped, harsh bool) world {
 	o := &oracle{
-		job: job, harsh: harsh, stopped: stopped, world: before.clone(),
+		job: p.spec, harsh: harsh, stopped: stopped, withheld: p.withheld, world: before.clone(),
 		deleted: map[vertex]bool{}, found: map[vertex]bool{}, given: map[element]givenEdge{},
 	}
 	for _, source := range []int{people, docs, extras, knows} {
-		if job.Sources[source].On {
+		if p.spec.Sources[source].On {
 			o.load(source, in[source])
 		}
 	}
@@ -218,6 +220,9 @@ func (o *oracle) settle(source int, e element, all []record) bool {
 		}
 		if exists && (s.Write == "create" || s.When && stored["val"] == frozen) {
 			o.revoke(source, e, allowed)
+			if o.withheld[e] && !o.harsh && maps.Equal(row.withPublic(false), o.graph[e]) {
+				o.graph[e] = row
+			}
 			// Whether a row is equal before or after merging is left open.
 			if !maps.Equal(row, o.graph[e]) || o.harsh && s.merges() {
 				if o.harsh && source == docs {

@@ -10,7 +10,7 @@ import (
 // after returns the worlds that a run makes of the given ones.
 func (p *player) after(worlds []world, in input, stopped bool) (next []world) {
 	for _, w := range worlds {
-		next = append(next, predict(p.spec, w, in, stopped, false), predict(p.spec, w, in, stopped, true))
+		next = append(next, p.predict(w, in, stopped, false), p.predict(w, in, stopped, true))
 	}
 	return distinct(next)
 }
@@ -61,7 +61,7 @@ func (p *player) overlapped(worlds []world, in, other input) []world {
 			continue
 		}
 		for _, before := range worlds {
-			a, b := predict(p.spec, before, in, false, false), predict(p.spec, before, other, false, false)
+			a, b := p.predict(before, in, false, false), p.predict(before, other, false, false)
 			next = append(next, a.withRows(label, b), b.withRows(label, a))
 		}
 	}
@@ -77,7 +77,7 @@ func (p *player) overtaken(late []*target.Batch, inputs []input) (next []world) 
 		}
 		for _, before := range p.worlds {
 			for _, in := range inputs {
-				next = append(next, predict(p.spec, before, in, false, false).withRows(b.Label.Name, before))
+				next = append(next, p.predict(before, in, false, false).withRows(b.Label.Name, before))
 			}
 		}
 	}
@@ -87,8 +87,19 @@ func (p *player) overtaken(late []*target.Batch, inputs []input) (next []world) 
 // unburied returns the worlds in which a partition has lost a run's tombstones.
 func (p *player) unburied(in input) []world {
 	return distinct(each(p.worlds, func(before world) world {
-		return world{predict(p.spec, before, in, false, false).graph, maps.Clone(before.tombstones)}
+		return world{p.predict(before, in, false, false).graph, maps.Clone(before.tombstones)}
 	}))
+}
+
+// withhold notes the rows that a run which did not finish would have made private or
+// deleted. Their own records may undo that.
+func (p *player) withhold(in input) {
+	for _, before := range p.worlds {
+		after := p.predict(before, in, false, true)
+		for e, row := range before.graph {
+			p.withheld[e] = p.withheld[e] || row["public"] > after.graph[e]["public"]
+		}
+	}
 }
 
 func mayRevoke(b *target.Batch) bool { return b.Mode == target.Patch && b.Label.Column("public") >= 0 }

@@ -39,6 +39,8 @@ type player struct {
 	// worlds are the states in which the graph may be: each run that was not sure
 	// to take effect doubles them.
 	worlds []world
+	// withheld holds the rows that an unfinished run may have made private.
+	withheld map[element]bool
 	// disturbed is true once any fault has struck the graph.
 	disturbed bool
 	// loaded is the input of the last run, if that run was complete.
@@ -54,7 +56,7 @@ func play(ctx context.Context, h *history, dir string, story *strings.Builder) (
 	}()
 	p := &player{
 		cluster: &cluster{Memory: targettest.NewMemory(), window: either(h.Job.Prompt, 0, lateWindow), now: time.Unix(1_800_000_000, 0)},
-		spec:    &h.Job, names: namesOf(h), dir: dir, worlds: []world{newWorld()},
+		spec:    &h.Job, names: namesOf(h), dir: dir, worlds: []world{newWorld()}, withheld: map[element]bool{},
 	}
 	p.trace = func(string, ...any) {}
 	if story != nil {
@@ -191,6 +193,11 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	p.loaded, p.disturbed = nil, p.disturbed || len(c.struck) > 0
 	stopped := errors.Is(err, model.ErrRefused)
 	failed := err != nil && (!stopped || errors.Is(err, errInjected))
+	if err != nil || len(c.struck) > 0 {
+		for _, loaded := range append(rivals, in) {
+			p.withhold(loaded)
+		}
+	}
 	switch {
 	case stopped && !p.mayRefuse(s, in, err):
 		return &violation{"refused", err.Error()}
@@ -225,7 +232,9 @@ func (p *player) run(ctx context.Context, s step, in input) error {
 	if err := p.compare(ctx); err != nil || stopped {
 		return err
 	}
-	p.loaded = p.spec.files(in)
+	if p.loaded = p.spec.files(in); !p.disturbed {
+		clear(p.withheld)
+	}
 	if slices.Equal(previous, p.loaded) && !p.disturbed && !s.Full && result.Sent > 0 {
 		return &violation{"a repeat sends", fmt.Sprint(result.Sent, " rows")}
 	}
