@@ -46,8 +46,9 @@ func (w *worker) mustRead(s *slot) bool {
 	switch s.verdict {
 	case wanted:
 		partial := !slices.ContainsFunc(s.parts, func(p part) bool { return p.rule.whole })
-		// An earlier run saw this very row there, with no record to compare it to.
-		alike := s.entry.State == ledger.Present && s.entry.Print == foreignPrint(s.row)
+		// An earlier run saw this very row there, with no record to compare it to, or
+		// had other pieces of it.
+		alike := s.entry.State == ledger.Present && (s.entry.Print == foreignPrint(s.row) || l.pieced && !w.pass.stubs)
 		return alike || l.consults || l.Halves == CheckAll || s.parts[0].fate == blanking || partial && s.entry.State != ledger.Present ||
 			unknown && !w.Blind || w.pass.stubs && s.entry.State != ledger.Present && (unknown || s.doubted())
 	case unwanted:

@@ -27,6 +27,9 @@ type label struct {
 
 	// consults is true if a change depends on the stored row.
 	consults bool
+	// pieced is true if its rules set different columns, so that records with
+	// different fingerprints may leave the same row.
+	pieced bool
 	// versioned is true if some rule has `latest`.
 	versioned bool
 	// stubbed is true if ends make stubs of it.
@@ -84,6 +87,7 @@ func (r *Run) describeRule(rule *rule) {
 		rule.class = l.rules[i].class
 	}
 	l.rules = append(l.rules, rule)
+	l.pieced = l.pieced || !slices.Equal(rule.Columns, l.rules[0].Columns)
 	l.versioned = l.versioned || len(rule.Latest) > 0
 	l.consults = l.consults || l.versioned || rule.conditional() || rule.Write == mapping.Create || rule.Write == mapping.Update
 	if rule.Top() && rule.Mirror == mapping.MirrorAll {

@@ -55,6 +55,10 @@ func (p *player) overlapped(worlds []world, in, other input) []world {
 	for _, w := range p.after(worlds, other, false) {
 		next = append(next, w.private("Doc", "Part", "Note"))
 	}
+	// A write keeps the props that it does not set, which the other run may just have.
+	for _, before := range worlds {
+		next = append(next, p.predict(before, in, false, false).withProp(valueProp(extras), p.predict(before, other, false, false)))
+	}
 	// An edge that may dangle stays if the other run deletes its end unawares.
 	for label := range edgeSources {
 		if p.spec.needsEnds(label) {

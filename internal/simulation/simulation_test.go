@@ -56,6 +56,8 @@ func TestPastFailures(t *testing.T) {
 		{"a tombstone outlives the claim that mentions it", allFaults, []uint64{1309172}},
 		{"a late write keeps out a record, and is then deleted", allFaults, []uint64{1353724}},
 		{"a stub is taken for the owner of a link", allFaults, []uint64{1360960}},
+		{"overlapping runs each set a prop of one row", allFaults, []uint64{1351469}},
+		{"one source's piece of an unchanged row is sent", allFaults, []uint64{1374836}},
 		{"a run gets no further than its tombstones", allFaults, []uint64{173974, 504009, 750097}},
 	} {
 		t.Run(c.name, func(t *testing.T) { playAll(t, c.seeds, c.faults) })

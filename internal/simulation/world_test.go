@@ -93,6 +93,17 @@ func (w world) withRows(label string, other world) world {
 	return w
 }
 
+// withProp returns w with one prop of its rows as it is in another world, if set there.
+func (w world) withProp(name string, other world) world {
+	w = w.clone()
+	for e, row := range w.graph {
+		if value, set := other.graph[e][name]; set {
+			w.graph[e] = row.with(name, value)
+		}
+	}
+	return w
+}
+
 // withTombstones returns w with another world's tombstones. A row that has a new one
 // is as good as deleted.
 func (w world) withTombstones(other world) world {
