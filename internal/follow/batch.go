@@ -45,6 +45,7 @@ func (r *run) batchTask() *engine.Task {
 	}
 	task.Sources = slices.Repeat([]source.Source{batch{}}, len(task.Sources))
 	task.Remember, task.StateDir, task.RejectsFile = engine.MarkerOnly, "", ""
+	task.Target = fence(task.Target, r.confirm)
 	task.OnProgress, task.OnReject = nil, nil
 	// The brokers' clients fetch ahead, and leave the collector much to do.
 	task.MemoryBytes = cmp.Or(task.MemoryBytes, engine.DefaultMemory) / 2

@@ -97,14 +97,16 @@ func (r *run) consume(ctx context.Context) error {
 		if err := r.eachFeed(ctx, r.poll); err != nil {
 			return err
 		}
-		if err := r.applyFresh(ctx); err != nil {
-			return err
-		}
+		err := r.applyFresh(ctx)
 		caughtUp := !slices.ContainsFunc(r.feeds, r.behind)
-		if r.retryDue(caughtUp) {
-			if err := r.applyWaiting(ctx); err != nil {
-				return err
-			}
+		if err == nil && r.retryDue(caughtUp) {
+			err = r.applyWaiting(ctx)
+		}
+		if errors.Is(err, errCutOff) && r.outlasts(ctx, err, r.feeds...) {
+			continue
+		}
+		if err != nil {
+			return err
 		}
 		if caughtUp && !r.stale {
 			r.expire()
@@ -150,8 +152,7 @@ func (r *run) pace() {
 // rejoinPause is the time between tries to reach a broker that has failed.
 const rejoinPause = 2 * time.Second
 
-// eachFeed talks to all the brokers at once. A run that goes on forever outlasts
-// their failures, and starts again from the last commit.
+// eachFeed talks to all the brokers at once.
 func (r *run) eachFeed(ctx context.Context, talk func(context.Context, *feed) error) error {
 	var talking sync.WaitGroup
 	failures := make([]error, len(r.feeds))
@@ -163,18 +164,28 @@ func (r *run) eachFeed(ctx context.Context, talk func(context.Context, *feed) er
 		if failures[i] == nil {
 			continue
 		}
-		err := f.topic.Explain(ctx, failures[i])
-		if !r.Forever || ctx.Err() != nil || errors.Is(err, model.ErrRefused) {
+		if err := f.topic.Explain(ctx, failures[i]); !r.outlasts(ctx, err, f) {
 			return err
-		}
-		r.log.Warn("connecting again", "error", err)
-		f.leave()
-		select {
-		case <-time.After(rejoinPause):
-		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+// outlasts reports whether the run goes on after a broker's failure, as one that goes
+// on forever does. The feeds then start again from their last commits.
+func (r *run) outlasts(ctx context.Context, err error, feeds ...*feed) bool {
+	if !r.Forever || ctx.Err() != nil || errors.Is(err, model.ErrRefused) {
+		return false
+	}
+	r.log.Warn("connecting again", "error", err)
+	for _, f := range feeds {
+		f.leave()
+	}
+	select {
+	case <-time.After(rejoinPause):
+	case <-ctx.Done():
+	}
+	return true
 }
 
 func (r *run) poll(ctx context.Context, f *feed) (err error) {

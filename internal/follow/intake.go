@@ -40,7 +40,7 @@ func (in *intake) Read(ctx context.Context, _ string, emit func(*source.Chunk) e
 	err := in.take(emit)
 	for more := true; err == nil && more && !f.deferred && r.behind(f) && in.hasRoom(); more = f.delivery.Full() {
 		f.patience = backlogPatience
-		// What has come is still written if the broker fails now.
+		// If the broker fails now, what has come is written as far as the fence allows.
 		if f.failure = r.poll(ctx, f); f.failure != nil {
 			break
 		}

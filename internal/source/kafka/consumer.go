@@ -46,6 +46,9 @@ type consumer struct {
 	missed int64
 	// wanted is true while a rebalance waits for the next Commit.
 	wanted atomic.Bool
+	// holds is true from a Poll that left it with partitions until the next Commit.
+	holds atomic.Bool
+	lease lease
 }
 
 // Join implements stream.Broker.
@@ -188,6 +191,7 @@ func (c *consumer) note(d *stream.Delivery, fetches kgo.Fetches) {
 			})
 		}
 	})
+	c.holds.Store(len(c.next) > 0)
 	d.Drained, d.Shared = c.next != nil, c.next != nil && len(c.next) < len(c.ends) || c.wanted.Load()
 	for partition, next := range c.next {
 		d.Drained = d.Drained && next >= c.ends[partition]
@@ -197,6 +201,7 @@ func (c *consumer) note(d *stream.Delivery, fetches kgo.Fetches) {
 // Commit implements stream.Consumer.
 func (c *consumer) Commit(ctx context.Context, positions map[int32]stream.Position) (err error) {
 	defer c.wanted.Store(false)
+	defer c.holds.Store(false)
 	defer c.client.AllowRebalance()
 	if len(positions) == 0 {
 		return nil

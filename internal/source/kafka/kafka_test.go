@@ -123,11 +123,20 @@ func TestKafka(t *testing.T) {
 		second := join()
 		pollUntil(t, second, "is queued", func(d stream.Delivery) bool { return d.Queued })
 		pollUntil(t, first, "learns of the newcomer", func(d stream.Delivery) bool { return d.Shared })
+		servertest.Must(t, first.(stream.Tenant).Confirm(t.Context()))
 		servertest.Must(t, first.Commit(t.Context(), map[int32]stream.Position{0: {Offset: 1}}))
 		pollUntil(t, second, "is let in", func(d stream.Delivery) bool {
 			servertest.Must(t, second.Commit(t.Context(), nil))
 			return d.Drained && len(d.Messages) == 0
 		})
+	})
+	t.Run("CutOff", func(t *testing.T) {
+		for topic, heals := range map[string]bool{"severed": false, "healed": true} {
+			t.Run(topic, func(t *testing.T) {
+				t.Parallel()
+				testCutOff(t, b, topic, heals)
+			})
+		}
 	})
 	t.Run("Transactions", func(t *testing.T) {
 		b.Create(t, "atomic", 1)
