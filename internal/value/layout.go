@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -44,6 +45,10 @@ func readLayout(text []byte, layout string) (reading, error) {
 	var again, written [64]byte
 	if !slices.Equal(significant(again[:0], timefmt.AppendFormat(again[:0], t, layout)), significant(written[:0], text)) {
 		return reading{}, errNoSuchDay
+	}
+	// The library reads 24 as the year 24.
+	if t.Year() < 1000 && !bytes.Contains(text, fmt.Appendf(nil, "%04d", t.Year())) {
+		return reading{}, fmt.Errorf("has a short year, where the format %q wants four digits; %%y reads two, as 1969 to 2068", layout)
 	}
 	name, offset := t.Zone()
 	if offset == 0 && name != "" && name != "UTC" && name != "GMT" && !strings.Contains(layout, "z") {

@@ -61,6 +61,7 @@ var cases = []struct {
 	{typ: "date", options: value.Options{Format: "unix_ms", Truncate: true}, zone: "Asia/Tokyo", texts: map[string]string{"82800000": "1970-01-02"}},
 	{typ: "date", options: value.Options{Format: "%d/%m/%Y"}, texts: map[string]string{
 		"03/04/2020": "2020-04-03", "3/4/2020": "2020-04-03", "30/02/2020": "!exist", "31/04/2020": "!exist", "01/01/1900": "1900-01-01", "2020-04-03": "!does not match",
+		"03/04/20": "!short year", "03/04/0020": "0020-04-03",
 	}},
 	{typ: "date", options: value.Options{Format: "%d/%m/%Y"}, origin: value.Text, texts: map[string]string{"2020-04-03T00:00:00Z": "2020-04-03"}},
 	{typ: "date", options: value.Options{Format: "ngql"}, texts: map[string]string{"2020": "2020-01-01", "2020-05": "2020-05-01", "2020-5-7": "2020-05-07"}},
