@@ -14,7 +14,9 @@ import (
 // rejectsFile holds one run's rejects, and does not exist if it had none. A path
 // that is a link, a pipe or a device is only written to.
 type rejectsFile struct {
-	path    string
+	path string
+	// movable is true if the user did not choose the path.
+	movable bool
 	file    *os.File
 	out     *bufio.Writer
 	encoder *json.Encoder
@@ -31,6 +33,12 @@ func (f *rejectsFile) open() (err error) {
 	} else if err = os.MkdirAll(filepath.Dir(f.path), 0o700); err == nil {
 		// A new file, so that only its owner can read it whatever was there before.
 		f.file, err = os.CreateTemp(filepath.Dir(f.path), ".rejects-")
+	}
+	if err != nil && f.movable {
+		// A run that keeps no state may start from a folder that it cannot write.
+		if f.file, err = os.CreateTemp("", "idemgraph-rejects-*.jsonl"); err == nil {
+			f.path = f.file.Name()
+		}
 	}
 	f.out = bufio.NewWriter(f.file)
 	f.encoder = json.NewEncoder(f.out)
@@ -69,7 +77,7 @@ func (f *rejectsFile) removeStale() error {
 	if f.path == "" || f.special() {
 		return nil
 	}
-	if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) && !f.movable {
 		return err
 	}
 	return nil

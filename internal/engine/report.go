@@ -74,7 +74,7 @@ func (r *run) reportRecords() {
 func (r *run) finishReport() (err error) {
 	file := rejectsFile{path: r.RejectsFile}
 	if file.path == "" && r.writes && r.stateDir() != "" {
-		file.path = filepath.Join(r.stateDir(), "rejects.jsonl")
+		file.path, file.movable = filepath.Join(r.stateDir(), "rejects.jsonl"), true
 	}
 	shown := 0
 	r.totals, err = r.book.Totals(func(reject report.Reject) error {

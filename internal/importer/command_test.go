@@ -74,6 +74,20 @@ func TestLog(t *testing.T) {
 	checkLines(t, s.graph(), rows("a", "1", "b", "2", "c", "3"))
 }
 
+func TestFolderThatCannotBeWritten(t *testing.T) {
+	s, temporary := newSite(t, sharedCluster(t)), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	s.write(".idemgraph", "A file in the folder's place stops root too.")
+	s.write("a.csv", "a,1\nb,x\n")
+	got := s.run("-c", s.config(s.creating(stringIDs, intTag), tagOf("INT", ""))).expect(t, 1, "1 of 2 records are rejects, and are listed in "+temporary)
+	if rejects := readFile(t, regexp.MustCompile(`\S+\.jsonl`).FindString(got.stderr)); !strings.Contains(rejects, `"text":"b,x"`) {
+		t.Errorf("the rejects are %s", rejects)
+	}
+	s.write("a.csv", "b,2\n")
+	s.run("-c", s.config("{}", tagOf("INT", ""))).expect(t, 0)
+	checkLines(t, s.graph(), rows("a", "1", "b", "2"))
+}
+
 func TestHooks(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sharedCluster(t))
