@@ -1,15 +1,11 @@
 package hdfs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
-	"io/fs"
-	"path"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 
@@ -19,29 +15,6 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/servertest"
 	"github.com/idemgraph/idemgraph/internal/source/sourcetest"
 )
-
-func put(client *hdfs.Client, name string, content []byte) error {
-	name = "/exports/" + name
-	if err := client.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := client.MkdirAll(path.Dir(name), 0o700); err != nil {
-		return err
-	}
-	file, err := client.Create(name)
-	if err != nil {
-		return err
-	}
-	if _, err := io.Copy(file, bytes.NewReader(content)); err != nil {
-		return err
-	}
-	err = file.Close()
-	for tries := 0; hdfs.IsErrReplicating(err) && tries < 500; tries++ {
-		time.Sleep(20 * time.Millisecond)
-		err = file.Close()
-	}
-	return err
-}
 
 func TestMiniCluster(t *testing.T) {
 	server, port := servertest.HDFS(t)
@@ -54,7 +27,7 @@ func TestMiniCluster(t *testing.T) {
 		if client, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{namenode}, User: "owner"}); err != nil {
 			return err
 		}
-		if err := put(client, "ready", []byte("0123456789")); err != nil {
+		if err := servertest.PutHDFS(client, "ready", []byte("0123456789")); err != nil {
 			return errors.Join(err, client.Close())
 		}
 		return nil
@@ -64,8 +37,10 @@ func TestMiniCluster(t *testing.T) {
 	s := remotetest.Server{
 		New: New, URL: "hdfs://" + namenode + "/exports/", Tags: true, Globs: true,
 		Wrong: source.Connect{User: "stranger"},
-		Put:   func(t *testing.T, name string, content []byte) { servertest.Must(t, put(client, name, content)) },
-		Kill:  server.Kill,
+		Put: func(t *testing.T, name string, content []byte) {
+			servertest.Must(t, servertest.PutHDFS(client, name, content))
+		},
+		Kill: server.Kill,
 	}
 	t.Run("OpensAtAnOffset", func(t *testing.T) {
 		file, err := session{client}.Open("/exports/ready", 7)
@@ -120,7 +95,7 @@ func TestKerberos(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		return errors.Join(put(client, "one.csv", []byte("id\n1\n")), client.Close())
+		return errors.Join(servertest.PutHDFS(client, "one.csv", []byte("id\n1\n")), client.Close())
 	}
 	server.Start(t)
 

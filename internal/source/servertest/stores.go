@@ -4,15 +4,21 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
 )
 
 const ftpScript = `
@@ -125,6 +131,30 @@ func HDFS(t T, settings ...string) (server *Server, port string) {
 	java, dir, port := Java(t, "hdfs"), t.TempDir(), Port(t)
 	program := WriteFile(t, filepath.Join(dir, "Cluster.java"), hdfsCluster)
 	return &Server{Command: slices.Concat(java, []string{program, port}, settings), Dir: dir}, port
+}
+
+// PutHDFS stores a file in the folder /exports.
+func PutHDFS(client *hdfs.Client, name string, content []byte) error {
+	name = "/exports/" + name
+	if err := client.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := client.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := client.Create(name)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(file, bytes.NewReader(content)); err != nil {
+		return err
+	}
+	err = file.Close()
+	for tries := 0; hdfs.IsErrReplicating(err) && tries < 500; tries++ {
+		time.Sleep(20 * time.Millisecond)
+		err = file.Close()
+	}
+	return err
 }
 
 // GCS is a stand-in for Google's store. It has the bucket exports, and checks no
