@@ -41,6 +41,9 @@ type Options struct {
 	Header HeaderOption `yaml:"header,omitempty"`
 	// SkipHeader drops the first row of a file whose Header is a list or false.
 	SkipHeader bool `yaml:"skip_header,omitempty"`
+	// Footer settles last rows that look like totals or notes, which by default
+	// are rejects: true leaves them out, and false takes them for records.
+	Footer *bool `yaml:"footer,omitempty"`
 	// Comment starts the lines that are not records.
 	Comment string `yaml:"comment,omitempty"`
 	// LazyQuotes keeps a quote that is out of place as text.
@@ -57,6 +60,14 @@ type Options struct {
 	// header that has them. Nil means all, and is the right value when a field
 	// is chosen by position or the whole record is used.
 	Fields []string `yaml:"-"`
+}
+
+// MayHaveFooter reports whether a file's last rows are to be looked at for one.
+func (o *Options) MayHaveFooter() bool {
+	if o.Footer != nil {
+		return *o.Footer
+	}
+	return o.Header.InFile()
 }
 
 // Narrower is a Source that makes use of Options.Fields. They are known only

@@ -72,6 +72,8 @@ type Header struct {
 	Names []string
 	// Skipped are the cells of a header row whose names are not used.
 	Skipped []string
+	// Sheets are all that a workbook shows, whichever of them is read.
+	Sheets []string
 	// Width is the number of cells in a sound row.
 	Width int
 	// Delimiter is what parts the cells, or 0: a hint for reading "1,5".

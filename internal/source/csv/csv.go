@@ -26,11 +26,12 @@ func Read(file string, r io.Reader, opts source.Options, emit func(*source.Chunk
 	emitted := false
 	emitBlock := func(block text.Block) error {
 		emitted = true
+		last := window.AtEOF() && len(window.Bytes()) == 0
 		return emit(&source.Chunk{
 			File: file, Header: shape.header, Text: block.Text, Offset: block.Offset,
 			Decode: func(visit func(*source.Record) error) error {
 				defer block.Release()
-				return shape.decode(block, visit)
+				return shape.decode(block, last, visit)
 			},
 		})
 	}

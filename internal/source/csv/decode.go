@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/table"
 	"github.com/idemgraph/idemgraph/internal/source/text"
 )
 
@@ -20,16 +21,22 @@ var errBelowTitle = errors.New("the row that was skipped as the header is a titl
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
-// decode visits the records of a block.
-func (l *layout) decode(block text.Block, visit func(*source.Record) error) error {
+// decode visits the records of a block, which may be the file's last.
+func (l *layout) decode(block text.Block, last bool, visit func(*source.Record) error) error {
 	s := scanners.Get().(*scanner)
 	defer scanners.Put(s)
 	s.reset(l.dialect, block.Text)
 	valid := utf8.Valid(block.Text)
 
 	var record source.Record
-	line := block.Line
+	line, tail, footer := block.Line, len(block.Text), int64(0)
+	if last && len(l.first) > 0 {
+		tail -= text.TailBytes
+	}
 	for pos := 0; pos < len(block.Text); pos, line = s.next, line+1+s.breaks {
+		if pos >= tail {
+			tail, footer = len(block.Text), l.findFooter(block.Text[pos:], line)
+		}
 		if s.scan(pos); s.empty() {
 			continue
 		}
@@ -41,6 +48,12 @@ func (l *layout) decode(block text.Block, visit func(*source.Record) error) erro
 		}
 		if line == l.belowTitle {
 			s.err = errBelowTitle
+		}
+		if footer > 0 && line >= footer {
+			if l.skipsFooter {
+				break
+			}
+			s.err = table.ErrFooter
 		}
 		if !valid && !utf8.Valid(block.Text[pos:s.end]) {
 			dropInvalid(s.cells)
@@ -56,6 +69,19 @@ func (l *layout) decode(block text.Block, visit func(*source.Record) error) erro
 		}
 	}
 	return nil
+}
+
+// findFooter returns the line of the footer in a file's tail, or 0.
+func (l *layout) findFooter(tail []byte, line int64) int64 {
+	var s scanner
+	s.reset(l.dialect, tail)
+	var rows []table.Row
+	for pos := 0; pos < len(tail); pos, line = s.next, line+1+s.breaks {
+		if s.scan(pos); !s.empty() {
+			rows = append(rows, table.Row{Cells: s.cellTexts(tail[pos:s.end]), Line: line})
+		}
+	}
+	return table.FindFooter(l.first, rows, l.width)
 }
 
 // fit brings a row of another width to the table's, or says what is wrong.

@@ -27,6 +27,9 @@ type layout struct {
 	namedCells, headerCells, usualCells int
 	// belowTitle is the line of what may be the header or the first record, or 0.
 	belowTitle int64
+	// first are the rows below the header, if a footer is looked for.
+	first       []table.Row
+	skipsFooter bool
 }
 
 // readLayout works out the layout, and leaves the window at the first record.
@@ -94,6 +97,9 @@ func (s *sample) layout(file string, opts source.Options) (*layout, error) {
 	}
 	if len(s.delimiter) == utf8.RuneLen(bytes.Runes(s.delimiter)[0]) {
 		header.Delimiter, _ = utf8.DecodeRune(s.delimiter)
+	}
+	if opts.MayHaveFooter() {
+		shape.first, shape.skipsFooter = s.records(opts), opts.Footer != nil
 	}
 	shape.width = header.Width
 	shape.padded = opts.Delimiter == "" && s.blankAfterDelimiters

@@ -1,5 +1,5 @@
-// Package table finds where the table starts in rows that people have saved,
-// with titles and notes above it.
+// Package table finds where the table starts and ends in rows that people have
+// saved, with titles above it and totals or notes below.
 package table
 
 import (
@@ -15,7 +15,7 @@ const SampleRows = 100
 // maxTitleRows is how many rows may stand above the header.
 const maxTitleRows = 30
 
-// Row is one of a file's first rows that are not empty.
+// Row is one of a file's first or last rows that are not empty.
 type Row struct {
 	// Cells have no blanks around them.
 	Cells []string

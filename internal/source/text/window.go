@@ -117,6 +117,10 @@ func (w *Window) Split(whole func() int, emit func(Block) error) error {
 	return nil
 }
 
+// TailBytes is the end of a file that WholeLines does not cut, so that the last
+// block shows all of a footer.
+const TailBytes = 4 << 10
+
 // WholeLines returns the length of about a chunk of whole lines at the start
 // of the window, or 0 if the first line's end is not in sight.
 func (w *Window) WholeLines() int {
@@ -124,8 +128,7 @@ func (w *Window) WholeLines() int {
 	if len(held) <= source.ChunkBytes && w.atEOF {
 		return len(held)
 	}
-	// The last two bytes may be, or start, a line end with nothing known after it.
-	from := max(bytes.LastIndexAny(held[:max(min(len(held)-2, source.ChunkBytes), 0)], "\r\n"), 0)
+	from := max(bytes.LastIndexAny(held[:max(min(len(held)-TailBytes, source.ChunkBytes), 0)], "\r\n"), 0)
 	lines := NewLines(held)
 	if _, next := lines.End(from); next < len(held) || w.atEOF {
 		return next

@@ -26,8 +26,8 @@ type workbook struct {
 	archive *zip.Reader
 	// sheet is the chosen sheet's part of the archive.
 	sheet string
-	// sheetNames are those of all the sheets.
-	sheetNames []string
+	// sheetNames are those of all the sheets, and shown of those that are not hidden.
+	sheetNames, shown []string
 	// from1904 is true if day 0 is 1904-01-01, as on old Macs.
 	from1904 bool
 	styles   []numberStyle
@@ -92,7 +92,11 @@ func openWorkbook(file string, r *io.SectionReader, sheet string) (*workbook, er
 
 	for _, s := range index.Sheets {
 		w.sheetNames = append(w.sheetNames, s.Name)
-		if w.sheet == "" && (strings.EqualFold(s.Name, sheet) || sheet == "" && (s.State == "" || s.State == "visible")) {
+		shown := s.State == "" || s.State == "visible"
+		if shown {
+			w.shown = append(w.shown, s.Name)
+		}
+		if w.sheet == "" && (strings.EqualFold(s.Name, sheet) || sheet == "" && shown) {
 			w.sheet = parts.part(dir, s.ID)
 		}
 	}

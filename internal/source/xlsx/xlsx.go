@@ -17,6 +17,9 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/table"
 )
 
+// ErrEmptySheet is in the refusal of a sheet that should have a header.
+var ErrEmptySheet = errors.New("the sheet is empty, with not even a header row")
+
 // Read passes the rows of a sheet of the workbook in r to emit. It emits no
 // chunk for a sheet that has no header to give and no row.
 func Read(file string, r *io.SectionReader, opts source.Options, emit func(*source.Chunk) error) error {
@@ -35,7 +38,7 @@ func Read(file string, r *io.SectionReader, opts source.Options, emit func(*sour
 	case err != nil:
 		return damaged(file, err)
 	case len(first) == 0 && opts.Header.InFile():
-		return model.Refusef("%s: the sheet is empty, with not even a header row: set `sheet` to one of %q", file, book.sheetNames)
+		return model.Refusef("%s: %w: set `sheet` to one of %q", file, ErrEmptySheet, book.sheetNames)
 	case len(first) == 0:
 		return nil
 	}
@@ -43,28 +46,40 @@ func Read(file string, r *io.SectionReader, opts source.Options, emit func(*sour
 	if err != nil {
 		return model.Refusef("%s: %w", file, err)
 	}
+	header.Sheets = book.shown
 	wanted := func(name string) bool { return table.Wanted(opts.Fields, name) }
 	if opts.Sheet == "" && len(book.sheetNames) > 1 && opts.Header.InFile() && !slices.ContainsFunc(header.Names, wanted) {
 		return model.Refusef("%s: the first sheet has none of the job's fields: set `sheet` to one of %q", file, book.sheetNames)
 	}
 
 	w := newWriter(rows.NewBuilder(file, header, opts.Nulls, emit), header, opts)
-	for _, row := range records {
-		if err := w.write(row); err != nil {
-			return err
+	// The last rows are held back, since they may be a footer.
+	for held := slices.Clone(records); ; {
+		for ; len(held) > table.FooterRows; held = held[1:] {
+			if err := w.write(held[0], nil); err != nil {
+				return err
+			}
 		}
-	}
-	for {
 		row, err := sheet.next()
 		if errors.Is(err, io.EOF) {
-			return w.out.Finish()
+			return w.finish(records, held, opts)
 		} else if err != nil {
 			return damaged(file, err)
 		}
-		if err := w.write(row); err != nil {
-			return err
+		held = append(held, row)
+	}
+}
+
+// asTable returns the texts of rows that follow each other.
+func asTable(rows []sheetRow) []table.Row {
+	texts := make([]table.Row, len(rows))
+	for i, row := range rows {
+		texts[i] = table.Row{Line: row.number, AfterGap: i > 0 && row.number > rows[i-1].number+1}
+		for _, c := range row.cells {
+			texts[i].Cells = append(texts[i].Cells, string(bytes.TrimSpace(c.text)))
 		}
 	}
+	return texts
 }
 
 func damaged(file string, err error) error {
@@ -77,14 +92,9 @@ func damaged(file string, err error) error {
 // findHeader returns the header of a sheet that starts with first, and those of
 // the rows that are records.
 func findHeader(first []sheetRow, opts source.Options) (*source.Header, []sheetRow, error) {
-	sample := make([]table.Row, len(first))
-	width := 0
-	for i, row := range first {
-		sample[i] = table.Row{Line: row.number, AfterGap: i > 0 && row.number > first[i-1].number+1}
-		for _, c := range row.cells {
-			sample[i].Cells = append(sample[i].Cells, string(bytes.TrimSpace(c.text)))
-		}
-		width = max(width, sample[i].Width())
+	sample, width := asTable(first), 0
+	for _, row := range sample {
+		width = max(width, row.Width())
 	}
 	if opts.Header.InFile() {
 		at := table.FindHeader(sample, opts.Fields)
@@ -123,12 +133,35 @@ func newWriter(out *rows.Builder, header *source.Header, opts source.Options) *w
 	return w
 }
 
-func (w *writer) write(row sheetRow) error {
+// finish writes the last rows of a sheet whose records start with first.
+func (w *writer) finish(first, last []sheetRow, opts source.Options) error {
+	var footer int64
+	if opts.MayHaveFooter() {
+		footer = table.FindFooter(asTable(first), asTable(last), len(w.labels))
+	}
+	for _, row := range last {
+		var fault error
+		if footer > 0 && row.number >= footer {
+			if opts.Footer != nil {
+				break
+			}
+			fault = table.ErrFooter
+		}
+		if err := w.write(row, fault); err != nil {
+			return err
+		}
+	}
+	return w.out.Finish()
+}
+
+// write makes a record of a row, or a reject if there is a fault.
+func (w *writer) write(row sheetRow, fault error) error {
 	width := min(len(row.cells), len(w.labels))
 	if !w.strict && !slices.ContainsFunc(row.cells[:width], cell.filled) {
 		return nil
 	}
 	w.out.Begin(row.number)
+	w.out.Reject(fault)
 	if w.strict && slices.ContainsFunc(row.cells[width:], cell.filled) {
 		w.out.Reject(fmt.Errorf("the row has %d cells where `header` names %d", len(row.cells), len(w.labels)))
 	}

@@ -115,3 +115,19 @@ func TestErrorIsARejectUnlessItIsANull(t *testing.T) {
 	opts.Nulls = []string{"#N/A"}
 	expect(t, book, opts, `1 {id:1 name:null}`)
 }
+
+func TestFooter(t *testing.T) {
+	book := excelize.NewFile()
+	must(t,
+		book.SetSheetRow(first, "A1", &[]string{"town", "people"}), book.SetSheetRow(first, "A2", &[]any{"Ely", 7}),
+		book.SetSheetRow(first, "A3", &[]any{"Total", 7}), book.SetCellValue(first, "A5", "Source: the census"),
+	)
+	const record = `2 {town:"Ely" people:7}`
+	expect(t, book, source.Options{}, record+`
+3 ["Total" 7] ! the row looks like a total or a note below the table
+5 ["Source: the census" null] ! the row looks like a total or a note below the table`)
+	expect(t, book, source.Options{Footer: new(true)}, record)
+	expect(t, book, source.Options{Footer: new(false)}, record+`
+3 {town:"Total" people:7}
+5 {town:"Source: the census" people:null}`)
+}
