@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,12 +9,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"github.com/spf13/pflag"
 
 	"github.com/idemgraph/idemgraph/internal/draft"
+	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/source"
 	sources "github.com/idemgraph/idemgraph/internal/source/open"
+	"github.com/idemgraph/idemgraph/internal/source/sql"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -28,7 +30,7 @@ them: types that damage no value, keys that are unique, foreign keys as links, a
 nested lists as children. Save it in the working folder, and read what it marks UNSURE.`,
 		Example: `  idemgraph init customers.csv orders.jsonl > shop.yaml
   idemgraph init 's3://exports/orders-*.parquet' > orders.yaml
-  idemgraph init 'postgres://ann:${PW}@db/shop' --query 'SELECT * FROM customers' > shop.yaml`,
+  idemgraph init 'postgres://ann:${PW}@db/shop' > shop.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("init takes one or more files, globs or URLs")
@@ -36,10 +38,14 @@ nested lists as children. Save it in the working folder, and read what it marks 
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			inputs := newRereadingOpener("")
-			defer a.close(inputs)
+			inputs, err := inputsOf(cmd.Context(), args, queries, options)
+			if err != nil {
+				return fmt.Errorf("%w%s", err, flagHint(cmd, err.Error()))
+			}
+			opener := newRereadingOpener("")
+			defer a.close(opener)
 			text, found, err := draft.Job(cmd.Context(), draft.Request{
-				Name: name, Target: a.target, Inputs: inputsOf(args, queries, options), Open: inputs.open, MemoryBytes: a.engine.MemoryBytes,
+				Name: name, Target: a.target, Inputs: inputs, Open: opener.open, MemoryBytes: a.engine.MemoryBytes,
 			})
 			if a.report = found; err != nil {
 				return fmt.Errorf("%w%s", err, flagHint(cmd, err.Error()))
@@ -53,11 +59,12 @@ nested lists as children. Save it in the working folder, and read what it marks 
 	}
 	f := cmd.Flags()
 	f.StringVar(&name, "name", "", "the job's `NAME` (default: after the file or its folder)")
-	f.StringArrayVar(&queries, "query", nil, "`SQL` to read from each database; repeat it for each table")
+	f.StringArrayVar(&queries, "query", nil, "`SQL` to read from each database; may be repeated (default: every table)")
 	f.Var(choice{&options.Format, source.Formats}, "format", "the files' format (default: by extension)")
 	f.StringVar(&options.Encoding, "encoding", "", "character `SET` of text that is not UTF-8, such as windows-1252")
 	f.StringVar(&options.Delimiter, "delimiter", "", "the `TEXT` between cells (default: what the file shows)")
-	f.StringVar(&options.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the first)")
+	f.StringVar(&options.Comment, "comment", "", "the `TEXT` that starts lines which are not records")
+	f.StringVar(&options.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: each one)")
 	f.StringVar(&options.Records, "records", "", "dotted `PATH` of the records in a JSON document")
 	return cmd
 }
@@ -78,20 +85,40 @@ func isSQLite(location string) bool {
 	return slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(location))
 }
 
-// inputsOf makes a source of each file and topic, and of each query on a database.
-func inputsOf(locations, queries []string, options source.Options) (inputs []source.Options) {
+// inputsOf makes a source of each file and topic, and of each query on a database,
+// which by default has one for each table.
+func inputsOf(ctx context.Context, locations, queries []string, options source.Options) (inputs []source.Options, err error) {
 	for _, location := range locations {
 		switch {
 		case sources.IsPath(location) && !isSQLite(location) && (len(queries) == 0 || len(locations) > 1):
 			options.Path = location
 			inputs = append(inputs, options)
-		case len(queries) == 0:
+		case sources.IsTopic(location):
 			inputs = append(inputs, source.Options{URL: location})
 		default:
-			for _, query := range queries {
+			own := queries
+			if len(own) == 0 {
+				if own, err = tableQueries(ctx, location); err != nil {
+					return nil, err
+				}
+			}
+			for _, query := range own {
 				inputs = append(inputs, source.Options{URL: location, Query: query})
 			}
 		}
 	}
-	return inputs
+	return inputs, nil
+}
+
+// tableQueries takes and gives texts as a job spells them.
+func tableQueries(ctx context.Context, location string) ([]string, error) {
+	options, err := (&job.Source{Options: source.Options{URL: location}}).Resolved()
+	if err != nil {
+		return nil, err
+	}
+	queries, err := sql.TableQueries(ctx, options.URL)
+	for i, query := range queries {
+		queries[i] = job.Literal(query)
+	}
+	return queries, err
 }

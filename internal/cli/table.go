@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/text/width"
 
 	"github.com/idemgraph/idemgraph/internal/report"
 )
@@ -16,19 +17,19 @@ import (
 //	Person   120 new   4 changed   9,876 unchanged
 func labelTable(r *report.Report, w wording) []string {
 	var tags, edges []string
-	width := 0
+	widest := 0
 	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
 		if r.Labels[name].Edge {
 			edges = append(edges, name)
 		} else {
 			tags = append(tags, name)
 		}
-		width = max(width, utf8.RuneCountInString(printable(name)))
+		widest = max(widest, cells(printable(name)))
 	}
 	var lines []string
 	var labels []*report.Label
 	for _, name := range slices.Concat(tags, edges) {
-		lines, labels = append(lines, fmt.Sprintf("%-*s", width, printable(name))), append(labels, r.Labels[name])
+		lines, labels = append(lines, printable(name)+strings.Repeat(" ", widest-cells(printable(name)))), append(labels, r.Labels[name])
 	}
 
 	for _, column := range []struct {
@@ -56,6 +57,16 @@ func labelTable(r *report.Report, w wording) []string {
 		}
 	}
 	return lines
+}
+
+// cells is the room that a text takes on a terminal, where Chinese takes double.
+func cells(text string) (n int) {
+	for _, r := range text {
+		if n++; width.LookupRune(r).Kind() == width.EastAsianWide {
+			n++
+		}
+	}
+	return n
 }
 
 func stored(l *report.Label) int64 {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/idemgraph/idemgraph/internal/draft/profile"
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -48,6 +49,9 @@ type table struct {
 	ends *ends
 	// references has those of the table's columns, and of its lists' columns.
 	references map[*profile.Column]*reference
+	compounds  []compound
+	// repeats counts the rows that equal an earlier one.
+	repeats int64
 }
 
 // Job returns the text of a job that runs when it is saved in the working folder.
@@ -105,5 +109,7 @@ func (d *drafter) open(ctx context.Context, options source.Options) (source.Sour
 }
 
 func (d *drafter) warn(format string, args ...any) {
-	d.report.Warnings = append(d.report.Warnings, fmt.Sprintf(format, args...))
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.report.Warnings, warning) {
+		d.report.Warnings = append(d.report.Warnings, warning)
+	}
 }

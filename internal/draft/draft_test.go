@@ -2,6 +2,7 @@ package draft_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/idemgraph/idemgraph/internal/draft"
 	"github.com/idemgraph/idemgraph/internal/engine"
@@ -84,7 +87,7 @@ func outline(j *job.Job) (lines []string) {
 	add := func(parts ...string) {
 		lines = append(lines, strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
 	}
-	end := func(e job.End) string { return e.Tag[0] + key(e.Key) }
+	end := func(e job.End) string { return e.Tag[0] + key(e.Key) + e.By }
 	var owned func(tag string, links []job.Link, children []job.Child)
 	owned = func(tag string, links []job.Link, children []job.Child) {
 		for _, l := range links {
@@ -173,6 +176,21 @@ func TestKeysAndLinks(t *testing.T) {
 		"records by name": {
 			[]string{"users.json", `{"u1":{"name":"a"},"u2":{"name":"a"}}`},
 			[]string{"User($key)"}},
+		"a link by two columns": {
+			[]string{"orders.csv", "store,no\nA,1\nA,2\nB,1\n", "lines.csv", "id,order_no,store\n1,1,A\n2,1,B\n3,1,B\n4,2,A\n5,2,B\n6,,A\n"},
+			[]string{"Order(store,no)", "Line(id)", "Line HAS_ORDER Order(store,order_no) stub"}},
+		"ids that a data frame wrote with a point": {
+			[]string{"staff.csv", "id,boss_id\n1,\n2,1.0\n3,2.0\n"},
+			[]string{"Staff(id)", "Staff HAS_BOSS Staff(boss_id)"}},
+		"links by an address": {
+			[]string{"users.csv", "id,email\n1,a@x\n2,b@x\n", "bugs.csv", "id,reporter,cc\n7,a@x,a@x\n8,a@x,c@x\n", "knows.csv", "src,dst\na@x,b@x\n"},
+			[]string{"User(id)", "Bug(id)", "Bug HAS_REPORTER User(reporter)email", "User(src)email KNOWS() User(dst)email"}},
+		"compound words": {
+			[]string{"kunden.csv", "Name;Kundennummer\nA;1\nB;2\n", "post.csv", "id;Kundennummer\n7;1\n"},
+			[]string{"Kunden(Kundennummer)", "Post(id)", "Post HAS_KUNDEN Kunden(Kundennummer)"}},
+		"a row of totals": {
+			[]string{"people.csv", people, "sums.csv", "person_id,n\n1,5\n2,5\nTotal,10\n"},
+			[]string{"Person(id)", "Sum(person_id)", "Sum HAS_PERSON Person(person_id)"}},
 		"no records": {
 			[]string{"people.csv", "name,id\n"},
 			[]string{"Person(id)"}},
@@ -189,6 +207,8 @@ func TestTypesDamageNoValue(t *testing.T) {
 		"2024-02-29|1990/2/3": "date", "20240229": "int", "2024-02-29|2024-02-30": "string", "2024-02-29|2024-02-29 10:00": "datetime",
 		"2024-02-29T10:00:00.123456789Z": "string", "03/04/2020": "string", "03/04/2020|25/12/2020": "date %d/%m/%Y",
 		"03/04/2020 10:00|12/25/2020 11:30": "datetime %m/%d/%Y %H:%M", "12:30": "string", "12:30:00": "time",
+		"15.01.24": "string", "2024年1月5日": "date %Y年%m月%d日", "1.234,56|-3,50": "double ,", "1,234.56|7": "double .",
+		"10.100.200.250": "string", "1,234,567": "string", "1,5|1.234": "string", "1,234.5|1.234,5": "string", "1.0|2.0": "double",
 	} {
 		t.Run(values, func(t *testing.T) {
 			text := "id;v\n"
@@ -223,13 +243,13 @@ func TestLastRowCounts(t *testing.T) {
 
 // TestAnyDraftLoads throws together the names and values that steer a draft.
 func TestAnyDraftLoads(t *testing.T) {
-	names := strings.Fields("id code name src dst from to parent_id person_id item_id person items updated_at index zip a.b 0 value")
+	names := strings.Fields("id code email name src dst from to parent_id person_id item_id person items updated_at index zip a.b 0 value")
 	pools := [][]string{
-		{`1`, `2`, `3`, `4`}, {`1`, `2`, `null`, `"NA"`}, {`"a"`, `"b"`, `"c"`, `" a"`, `"a:b"`}, {`"007"`, `7`, `""`, `" "`, `"NULL"`}, {`1.5`, `2`, `"-"`},
+		{`1`, `2`, `3`, `4`}, {`1`, `2`, `null`, `"NA"`}, {`"a"`, `"b"`, `"c"`, `" a"`, `"a:b"`}, {`"007"`, `7`, `""`, `" "`, `"NULL"`}, {`1.5`, `2`, `"-"`}, {`1.0`, `2.0`, `2.0`, `3.0`, `null`, `1`},
 		{`"2024-01-01"`, `"2024-01-02 10:00"`}, {`"03/04/2020"`, `"25/12/2020"`}, {`true`, `false`},
 		{`[1,2]`, `[]`, `[2,null,2]`}, {`{"id":1}`, `{"id":2,"x":[{"id":1},{}]}`, `{}`}, {`[[1],[2,"a"]]`, `[{"id":3}]`, `"a"`},
 	}
-	const scalarPools = 8
+	const scalarPools = 9
 	for seed := range uint64(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -262,6 +282,22 @@ func TestAnyDraftLoads(t *testing.T) {
 			draftedFrom(t, namesAndTexts...)
 		})
 	}
+}
+
+func TestEverySheetWithATable(t *testing.T) {
+	book := excelize.NewFile()
+	for _, sheet := range []string{"Staff", "Empty", "Projects"} {
+		must(book.NewSheet(sheet))
+	}
+	t.Chdir(t.TempDir())
+	if err := errors.Join(book.SetCellValue("Sheet1", "A1", "Read me"),
+		book.SetSheetCol("Staff", "A1", &[]string{"id", "ann", "bo"}),
+		book.SetSheetRow("Projects", "A1", &[]string{"id", "owner"}), book.SetSheetRow("Projects", "A2", &[]any{1, "bo"}),
+		book.SaveAs("plan.xlsx")); err != nil {
+		t.Fatal(err)
+	}
+	j := drafted(t, "plan.xlsx")
+	equal(t, append(outline(j), j.Name), []string{"Staff(id)", "Project(id)", "Project HAS_OWNER Staff(owner)", "plan"})
 }
 
 func TestNamesStayText(t *testing.T) {

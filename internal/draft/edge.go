@@ -28,6 +28,11 @@ func (d *drafter) makeEdges(ctx context.Context, t *table, found map[*profile.Co
 	if t.ends, err = t.findEnds(ctx, found); t.ends == nil || err != nil {
 		return err
 	}
+	if from, to := t.ends.from, t.ends.to; (from.byHandle() || to.byHandle()) && from.missing()+to.missing() > 0 {
+		// An edge that looks one end up cannot make stubs for the other, but a link can.
+		t.ends = nil
+		return nil
+	}
 	pair := []*profile.Column{t.ends.from.column, t.ends.to.column}
 	complete, err := t.Complete(pair)
 	if err != nil {

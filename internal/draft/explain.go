@@ -22,6 +22,9 @@ func (t *table) aboutSource() []string {
 	if t.Unreadable > 0 {
 		about = append(about, fmt.Sprintf("%s%s cannot be read, and will be rejected. The first is %s", unsure, humanize.Comma(t.Unreadable), t.Fault))
 	}
+	if t.repeats > 0 {
+		about = append(about, fmt.Sprintf("%srecords that are equal in every field count as one, which leaves out %s.", unsure, humanize.Comma(t.repeats)))
+	}
 	if len(t.Unnamed) > 0 {
 		about = append(about, fmt.Sprintf("%sno field can name the members %q, so they are left out.", unsure, t.Unnamed))
 	}
@@ -72,16 +75,25 @@ func (r *reference) about() string {
 		return unsure + "no source has these keys, so their vertices are made as stubs."
 	}
 	about := fmt.Sprintf("Every value of %q is a key of %s.", r.column.Field, r.to.label)
-	if r.missing() > 0 {
+	if r.byHandle() {
+		about = fmt.Sprintf("Every value of %q is the %q of one %s.", r.column.Field, r.key.Name, r.to.label)
+	} else if r.missing() > 0 {
 		about = fmt.Sprintf("%q is a key of %s in %s of %s, and the rest make stubs.",
 			r.column.Field, r.to.label, humanize.Comma(r.found.Rows), count(r.column.Filled, "case"))
 	}
 	switch {
-	case r.evidence == byValues || r.evidence < byName && kindOf(r.column) == model.Int64:
+	case r.evidence == byValues || r.evidence < byName && kindOf(r.column) != model.String:
 		return unsure + "the name does not settle this. " + about
 	case r.missing() > 0:
 		return unsure + about
 	default:
 		return about
 	}
+}
+
+func (c compound) about() string {
+	if c.found < c.rows {
+		return fmt.Sprintf("%sthese are a key of %s in %s of %s, and the rest make stubs.", unsure, c.to.label, humanize.Comma(c.found), count(c.rows, "case"))
+	}
+	return fmt.Sprintf("Together, these are always a key of %s.", c.to.label)
 }

@@ -83,7 +83,7 @@ func (d *drafter) expand(ctx context.Context, options source.Options) ([]input, 
 }
 
 func (in *input) readsLike(other *input) bool {
-	return in.Records == other.Records && slices.Equal(in.Header.Names, other.Header.Names)
+	return in.Records == other.Records && in.Sheet == other.Sheet && slices.Equal(in.Header.Names, other.Header.Names)
 }
 
 // addInput joins the parts of one export, such as orders-1.csv and orders-2.csv.

@@ -79,7 +79,7 @@ func (d *drafter) fitness(t *table, c *profile.Column) fitness {
 		return someID
 	case c == t.Columns[0] && (doubt <= suspect.Random || doubt == suspect.Clock && kind == model.Int64):
 		return leading
-	case doubt <= suspect.Random && kind != model.Int64:
+	case doubt <= suspect.Random && kind != model.Int64, handleWords.ends(words):
 		return plain
 	case kind == model.Int64 && doubt != suspect.Clock:
 		return quantity
@@ -127,7 +127,11 @@ func (s *keySearch) identifies(ctx context.Context, columns ...*profile.Column) 
 		return false, err
 	}
 	s.proofs++
-	return s.table.Identifies(ctx, columns)
+	unique, repeats, err := s.table.Identifies(ctx, columns)
+	if unique {
+		s.table.repeats = repeats
+	}
+	return unique, err
 }
 
 // attempt is the keys of some size whose least fit column lies in a range.
@@ -198,7 +202,9 @@ func (d *drafter) chooseKey(ctx context.Context, t *table) (key, error) {
 			return key{columns: []*profile.Column{k.passedOver}, latest: t.Columns[i]}, err
 		}
 	}
-	k.columns, err = s.find(ctx, vertexAttempts)
+	if k.columns, err = s.find(ctx, vertexAttempts); k.columns == nil && err == nil {
+		_, t.repeats, err = t.Identifies(ctx, nil)
+	}
 	return k, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source"
 )
 
 // longestName is the most bytes of a name that are kept.
@@ -69,11 +70,13 @@ func (n namer) edgeType(owner, words []string) string {
 	return n.take(spell(upperSnake(words)), spell(upperSnake(owner)+"_"+upperSnake(words)))
 }
 
-// jobName is that of the only file, or else of the first one's folder.
+// jobName is that of the only table, or else of the first one's database, file or folder.
 func (d *drafter) jobName() string {
 	first := d.tables[0]
 	words := first.words
-	if len(d.tables) > 1 && len(first.files) > 0 {
+	if len(d.tables) > 1 && first.String() == d.tables[len(d.tables)-1].String() {
+		words = wordsOfSource(source.Options{Path: first.Path, URL: first.URL})
+	} else if len(d.tables) > 1 && len(first.files) > 0 {
 		if absolute, err := filepath.Abs(first.files[0]); err == nil {
 			dir := filepath.Dir(absolute)
 			words = firstTelling(words, filepath.Base(dir), filepath.Base(filepath.Dir(dir)))

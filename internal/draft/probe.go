@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/idemgraph/idemgraph/internal/job"
+	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/xlsx"
 )
 
 // probeRecords is how many records show whether a file has a header.
@@ -33,8 +36,8 @@ type top struct {
 	keyed   bool
 }
 
-// probe finds where an input's records are, and whether it has a header. One
-// JSON document may give several inputs.
+// probe finds where an input's records are, and whether it has a header. A JSON
+// document or a workbook may give several inputs.
 func (d *drafter) probe(ctx context.Context, in input) ([]input, error) {
 	if in.URL != "" {
 		return []input{in}, nil
@@ -45,8 +48,14 @@ func (d *drafter) probe(ctx context.Context, in input) ([]input, error) {
 	}
 	in.fields, in.named = t.fields, t.header == nil && t.keyed && in.Records != ""
 	extension := strings.ToLower(path.Ext(t.file))
+	d.warnOfFolders(t)
+	if t.isOneColumnOfNumbers() && in.Delimiter == "" {
+		d.warn("%s has one column; if blanks part its cells, set `delimiter: ' '`", t.file)
+	}
 	switch {
-	case t.header != nil && (t.header.Delimiter != 0 || in.Delimiter != "" || extension == ".xlsx") && isRecord(t.header.Names, t.rows):
+	case t.header != nil && len(t.header.Sheets) > 1 && in.Sheet == "":
+		return d.probeSheets(ctx, in, t)
+	case t.header != nil && (t.header.Delimiter != 0 || in.Delimiter != "" || t.header.Sheets != nil) && isRecord(t.header.Names, t.rows):
 		in.Header.Positional = true
 		if t, err = d.readTop(ctx, in.Options); err != nil {
 			return nil, err
@@ -60,6 +69,50 @@ func (d *drafter) probe(ctx context.Context, in input) ([]input, error) {
 		return in.unwrap(t.wrapped), nil
 	}
 	return []input{in}, nil
+}
+
+// probeSheets returns an input for each sheet of a workbook that holds a table.
+func (d *drafter) probeSheets(ctx context.Context, book input, first *top) (inputs []input, err error) {
+	for _, sheet := range first.header.Sheets {
+		in := book
+		in.Sheet = job.Literal(sheet)
+		in.words = wordsOfSource(in.Options)
+		t, err := d.readTop(ctx, in.Options)
+		switch {
+		case errors.Is(err, xlsx.ErrEmptySheet):
+		case errors.Is(err, model.ErrRefused):
+			d.warn("the sheet %q is left out: %v", sheet, err)
+		case err != nil:
+			return nil, err
+		case t.records == 0:
+			d.warn("%s: the sheet %q has no records, and is left out", first.file, sheet)
+		default:
+			probed, err := d.probe(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			inputs = append(inputs, probed...)
+		}
+	}
+	if len(inputs) == 0 {
+		return []input{book}, nil
+	}
+	return inputs, nil
+}
+
+// warnOfFolders points out a value that only the path holds, as Spark and Hive write it.
+func (d *drafter) warnOfFolders(t *top) {
+	for folder := range strings.SplitSeq(path.Dir(filepath.ToSlash(t.file)), "/") {
+		if name, _, ok := strings.Cut(folder, "="); ok && !slices.Contains(t.fields, name) {
+			d.warn("%q is only in the names of folders, which are not read: export it as a column if the graph needs it", name)
+		}
+	}
+}
+
+var spacedNumbers = regexp.MustCompile(`^\S*\d( +\S*\d)+$`)
+
+func (t *top) isOneColumnOfNumbers() bool {
+	return len(t.rows) > 0 && !slices.ContainsFunc(t.rows, func(row []string) bool { return len(row) != 1 || !spacedNumbers.MatchString(row[0]) })
 }
 
 func (in input) unwrap(paths []string) (inputs []input) {
@@ -144,74 +197,4 @@ func isDictionary(node *source.Node) bool {
 			return slices.Equal(first.Name, member.Items[0].Name)
 		})
 	})
-}
-
-var (
-	number = regexp.MustCompile(`^[+-]?\d[\d.,]*$`)
-	year   = regexp.MustCompile(`^(19|20)\d\d$`)
-	digits = regexp.MustCompile(`\d+`)
-	// code is a value that no column would be called.
-	code       = regexp.MustCompile(`\d|@|^\p{Lu}{2,4}$`)
-	letterCode = regexp.MustCompile(`^[A-Z]+$`)
-	lowerRun   = regexp.MustCompile(`\p{Ll}+`)
-	upperRun   = regexp.MustCompile(`\p{Lu}+`)
-)
-
-// shapeOf reduces user-17 and admin-204 to the same text.
-func shapeOf(cell string) string {
-	if number.MatchString(cell) {
-		return "9"
-	}
-	if letterCode.MatchString(cell) {
-		return strings.Repeat("A", len(cell))
-	}
-	return digits.ReplaceAllString(upperRun.ReplaceAllString(lowerRun.ReplaceAllString(cell, "a"), "A"), "9")
-}
-
-// isRecord reports whether a file's first row is more like the rows below it than
-// like their names.
-func isRecord(first []string, rows [][]string) bool {
-	if slices.ContainsFunc(first, isUsualName) && !slices.ContainsFunc(first, number.MatchString) {
-		return false
-	}
-	// Files that were joined repeat their header.
-	rows = slices.DeleteFunc(rows, func(row []string) bool { return slices.Equal(row, first) })
-	// A table may have a column for each year.
-	years := 0
-	for _, cell := range first {
-		if year.MatchString(cell) {
-			years++
-		}
-	}
-	votes := 0
-	for i, cell := range first {
-		if cell != "" && (!year.MatchString(cell) || years < 2) {
-			votes += vote(cell, i, rows)
-		}
-	}
-	return votes > 0
-}
-
-// vote is 1 if a cell looks like a value of the column below it, -1 if it stands
-// out from them, and 0 if nothing shows.
-func vote(cell string, column int, rows [][]string) int {
-	if cell == `\N` || number.MatchString(cell) || slices.ContainsFunc(rows, func(row []string) bool { return slices.Contains(row, cell) }) {
-		return 1
-	}
-	var coded, alike int
-	for _, row := range rows {
-		if column < len(row) && code.MatchString(row[column]) {
-			if coded++; shapeOf(row[column]) == shapeOf(cell) {
-				alike++
-			}
-		}
-	}
-	switch {
-	case 2*alike > len(rows), 2*coded > len(rows) && alike > 0 && digits.MatchString(cell):
-		return 1
-	case 2*coded > len(rows) && alike == 0, isUsualName(cell):
-		return -1
-	default:
-		return 0
-	}
 }

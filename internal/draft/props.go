@@ -27,6 +27,9 @@ func propsOf(columns []*profile.Column) ([]*yaml.Node, map[*profile.Column]strin
 // typeOf is the column's type, unless its name shows that its digits are text.
 func typeOf(c *profile.Column) profile.Type {
 	typ, words := c.Type(), wordsOf(c)
+	if c.Pointed && isID(c) {
+		typ.Options = value.Options{Type: model.Type{Kind: model.Int64}}
+	}
 	if kind := typ.Type.Kind; value.IsNumber(kind) && textWords.hasAny(words) && !idWords[:2].ends(words) ||
 		kind == model.Double && (isID(c) || versionWords.ends(words)) {
 		return profile.Type{}

@@ -29,9 +29,14 @@ const (
 type reference struct {
 	column *profile.Column
 	to     *table
+	// key is the column of to that has the values: its key, or else a handle.
+	key *profile.Column
 	evidence
 	found profile.Overlap
 }
+
+// byHandle reports whether the values are in another column than the table's key.
+func (r *reference) byHandle() bool { return r.to != nil && r.key != r.to.key.single() }
 
 // missing counts the rows whose value is no key.
 func (r *reference) missing() int64 { return r.column.Filled - r.found.Rows }
@@ -60,7 +65,7 @@ func (d *drafter) sites() (columns []*profile.Column, sites map[*profile.Column]
 			if c.Field == profile.ItemField || len(subject(words)) == 0 {
 				words = slices.Concat(list, words)
 			}
-			if kind := kindOf(c); c.Filled > 0 && (kind == model.String || kind == model.Int64) {
+			if kind := kindOf(c); c.Filled > 0 && c.Comparable() && (kind == model.String || kind == model.Int64 || c.Pointed) {
 				columns, sites[c] = append(columns, c), site{t, words}
 			}
 		}
@@ -79,36 +84,62 @@ func (d *drafter) findReferences(ctx context.Context) (map[*profile.Column][]*re
 	columns, sites := d.sites()
 	found := map[*profile.Column][]*reference{}
 	for _, to := range d.tables {
-		key := to.key.single()
-		if key == nil {
-			continue
-		}
-		overlapping, err := key.Within(columns)
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range overlapping {
-			r := &reference{column: c, to: to}
-			if c == key || !r.weigh(sites[c]) {
+		for _, key := range to.Columns {
+			if !key.Comparable() || key != to.key.single() && !isHandle(key) {
 				continue
 			}
-			if r.found, err = c.In(ctx, key); err != nil {
+			references, err := to.referencesTo(ctx, key, columns, sites)
+			if err != nil {
 				return nil, err
 			}
-			if r.holds(sites[c].table) {
-				found[c] = append(found[c], r)
+			for _, r := range references {
+				found[r.column] = append(found[r.column], r)
 			}
 		}
 	}
-	for _, references := range found {
-		slices.SortStableFunc(references, compareReferences)
+	for c, references := range found {
+		// A handle counts only where no key does.
+		if keys := slices.DeleteFunc(slices.Clone(references), (*reference).byHandle); len(keys) > 0 {
+			found[c] = keys
+		}
+		slices.SortStableFunc(found[c], compareReferences)
 	}
 	return found, nil
 }
 
+func isHandle(c *profile.Column) bool {
+	return handleWords.ends(wordsOf(c)) && kindOf(c) == model.String && c.Empty() == 0
+}
+
+// referencesTo returns those of the columns that hold the values of the table's key or handle.
+func (t *table) referencesTo(ctx context.Context, key *profile.Column, columns []*profile.Column, sites map[*profile.Column]site) (references []*reference, err error) {
+	overlapping, err := key.Within(columns)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range overlapping {
+		r := &reference{column: c, to: t, key: key}
+		if c == key || !r.weigh(sites[c]) {
+			continue
+		}
+		if r.found, err = c.In(ctx, key); err != nil {
+			return nil, err
+		}
+		if r.holds(sites[c].table) {
+			references = append(references, r)
+		}
+	}
+	if len(references) > 0 && key != t.key.single() {
+		if unique, _, err := t.Identifies(ctx, []*profile.Column{key}); !unique || err != nil || t.key.latest != nil {
+			return nil, err
+		}
+	}
+	return references, nil
+}
+
 // weigh sets the evidence, and reports whether the reference is worth measuring.
 func (r *reference) weigh(from site) bool {
-	words, key := from.words, r.to.key.single()
+	words, key := from.words, r.key
 	if r.column == from.table.key.single() && (from.table == r.to || isOwnID(r.column, from.table.words)) {
 		// Two tables may share a plain id, but numbers cannot show that.
 		r.evidence = byRole
@@ -148,6 +179,9 @@ const (
 // holds reports whether enough values were found, given the name.
 func (r *reference) holds(from *table) bool {
 	switch share := r.share(); {
+	case r.byHandle():
+		// No stub can be made for a handle, and of two lists of the same ones neither leads.
+		return r.missing() == 0 && r.column != from.key.single() && (r.found.Values < r.found.Rows || r.found.Values < r.to.Rows || !slices.Equal(wordsOf(r.column), wordsOf(r.key)))
 	case r.evidence == byName:
 		return share >= namedShare || isID(r.column)
 	case r.column == from.key.passedOver && float64(r.found.Values) > hintedShare*float64(r.found.Rows):
@@ -167,7 +201,7 @@ func (r *reference) holds(from *table) bool {
 
 // beyondChance is false for small numbers, which are among most tables' keys.
 func (r *reference) beyondChance() bool {
-	own, keys := r.column.Type(), r.to.key.single().Type()
+	own, keys := r.column.Type(), r.key.Type()
 	if own.Type.Kind != model.Int64 || keys.Type.Kind != model.Int64 {
 		return own.Type.Kind == keys.Type.Kind
 	}
@@ -195,6 +229,11 @@ func (d *drafter) connect(ctx context.Context) error {
 			joining = append(joining, t)
 		}
 	}
+	if err := d.findCompounds(ctx, joining); err != nil {
+		return err
+	}
+	// An edge could not keep its link.
+	joining = slices.DeleteFunc(joining, func(t *table) bool { return len(t.compounds) > 0 })
 	for c, references := range found {
 		found[c] = slices.DeleteFunc(references, func(r *reference) bool { return slices.Contains(joining, r.to) })
 	}

@@ -52,7 +52,7 @@ func (r *renderer) source(t *table) *yaml.Node {
 	b := newBlock()
 	for _, option := range [][2]string{
 		{"path", r.hideSecrets(t.Path, []string{"source"})}, {"url", r.hideSecrets(t.URL, []string{"source"})}, {"query", t.Query},
-		{"format", t.Format}, {"encoding", t.Encoding}, {"delimiter", t.Delimiter}, {"sheet", t.Sheet}, {"records", t.Records},
+		{"format", t.Format}, {"encoding", t.Encoding}, {"delimiter", t.Delimiter}, {"comment", t.Comment}, {"sheet", t.Sheet}, {"records", t.Records},
 	} {
 		if option[1] != "" {
 			b.set(option[0], spelt(option[1]))
@@ -60,6 +60,9 @@ func (r *renderer) source(t *table) *yaml.Node {
 	}
 	if t.headerless() {
 		b.set("header", texts(t.Header.Names), unsure+"the first row looks like a record, so these names are made up.")
+	}
+	if t.Footer != "" {
+		b.set("footer", &yaml.Node{Kind: yaml.ScalarNode, Value: "true"}, unsure+t.Footer+" looks like a total or a note, which this leaves out.")
 	}
 	if nulls := t.Nulls; len(nulls) > 0 {
 		b.set("nulls", texts(nulls), "These texts occur, and are taken for null.")
@@ -77,22 +80,27 @@ func (r *renderer) source(t *table) *yaml.Node {
 
 func (r *renderer) vertex(t *table) *yaml.Node {
 	props, names := propsOf(t.Columns)
-	b := newBlock().setText("tag", t.label).set("key", t.keyNode(), t.aboutKey()...).setText("latest", names[t.key.latest])
+	b := newBlock().setText("tag", t.label).set("key", keyOf(t.key.columns...), t.aboutKey()...).setText("latest", names[t.key.latest])
 	return r.owned(b.setAll("props", yaml.MappingNode, props), t, t.Table, t.words).Node
 }
 
-func (t *table) keyNode() *yaml.Node {
-	var fields []string
-	for _, c := range t.key.columns {
-		fields = append(fields, c.Field)
+// keyOf spells a key of some columns. With none, it is the whole record.
+func keyOf(columns ...*profile.Column) *yaml.Node {
+	parts := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, c := range columns {
+		part := text(c.Field)
+		if c.Pointed {
+			part = newLine().setText("field", c.Field).setText("type", "int").Node
+		}
+		parts.Content = append(parts.Content, part)
 	}
-	switch len(fields) {
+	switch len(columns) {
 	case 0:
 		return newLine().setText("field", profile.ItemField).setText("type", "json").Node
 	case 1:
-		return text(fields[0])
+		return parts.Content[0]
 	default:
-		return texts(fields)
+		return parts
 	}
 }
 
@@ -102,6 +110,11 @@ func (r *renderer) owned(b block, t *table, rows *profile.Table, owner []string)
 	for _, c := range rows.Columns {
 		if ref := t.references[c]; ref != nil {
 			links = append(links, r.link(ref, owner, wordsOf(c), ""))
+		}
+	}
+	if rows == t.Table {
+		for _, c := range t.compounds {
+			links = append(links, r.compoundLink(c, owner))
 		}
 	}
 	for _, list := range rows.Lists {
@@ -136,6 +149,21 @@ func (r *renderer) link(ref *reference, owner, words []string, each string) *yam
 	return b.explained(ref.about())
 }
 
+func (r *renderer) compoundLink(c compound, owner []string) *yaml.Node {
+	b := newLine().setText("type", r.labels.edgeType(singular(owner), linkWords(nil, c.to))).
+		set("to", newLine().setText("tag", c.to.label).set("key", keyOf(c.columns...)).Node)
+	var filled []string
+	for _, column := range c.columns {
+		if column.Empty() > 0 {
+			filled = append(filled, isFilled(column))
+		}
+	}
+	if b.setText("where", strings.Join(filled, " && ")); c.found < c.rows {
+		b.setText("dangling", string(job.DanglingStub))
+	}
+	return b.explained(c.about())
+}
+
 func (r *renderer) child(t *table, list *profile.Column, owner []string) *yaml.Node {
 	words := singular(wordsOf(list))
 	if len(words) == 0 {
@@ -158,7 +186,7 @@ func (r *renderer) edge(t *table) *yaml.Node {
 	b := newBlock().setText("type", r.labels.edgeType([]string{"edge"}, t.words)).
 		set("from", r.end(from), from.about()).set("to", r.end(to), to.about())
 	if t.ends.parallel {
-		b.set("key", t.keyNode(), t.aboutKey()...)
+		b.set("key", keyOf(t.key.columns...), t.aboutKey()...)
 	}
 	if t.ends.open > 0 {
 		b.set("where", text(isFilled(from.column)+" && "+isFilled(to.column)),
@@ -177,11 +205,14 @@ func (r *renderer) end(ref *reference) *yaml.Node {
 	tag, prop, kind := r.stubTag, "id", model.String
 	if ref.to != nil {
 		_, names := propsOf(ref.to.Columns)
-		tag, prop, kind = ref.to.label, names[ref.to.key.single()], typeOf(ref.to.key.single()).Type.Kind
+		tag, prop, kind = ref.to.label, names[ref.key], typeOf(ref.key).Type.Kind
 	}
-	b := newLine().setText("tag", tag).setText("key", ref.column.Field)
+	b := newLine().setText("tag", tag).set("key", keyOf(ref.column))
+	if ref.byHandle() {
+		return b.setText("by", prop).Node
+	}
 	own := ref.column.Type()
-	if fits := kind == model.String || kind == own.Type.Kind && len(own.Nulls) == 0; fits && ref.missing() > 0 {
+	if fits := kind == model.String || kind == own.Type.Kind && len(own.Nulls) == 0; fits && !ref.column.Pointed && ref.missing() > 0 {
 		spec := newLine().setText("type", model.KindNames[kind]).setText("field", ref.column.Field)
 		b.set("props", newLine().set(prop, spec.Node).Node)
 	}

@@ -23,20 +23,22 @@ func (v vocabulary) ends(words []string) bool { return len(words) > 0 && v.has(w
 
 var (
 	// idWords end the names of keys, the likeliest first.
-	idWords vocabulary = strings.Fields("id ids pk key uuid guid uid vid oid code ref reference sku isbn slug number no nr num")
+	idWords vocabulary = strings.Fields("id ids pk key uuid guid uid vid oid code ref reference sku isbn slug number no nr num nummer 编号 編號 番号")
+	// handleWords end the names by which others know a record that has an id too.
+	handleWords vocabulary = strings.Fields("email mail login username handle slug code sku uuid")
 	// textWords name digits that are no quantity.
-	textWords vocabulary = strings.Fields("zip zipcode postal postcode plz phone telephone tel mobile fax isbn ean gtin upc iban ssn")
+	textWords vocabulary = strings.Fields("zip zipcode postal postcode plz phone telephone telefon tel mobile fax isbn ean gtin upc iban ssn")
 	// roleWords name a column that points at a record, and kinWords one that points
 	// at a record of its own kind.
 	roleWords   vocabulary = strings.Fields("by assigned owner author creator user assignee sender recipient buyer seller member friend follower followee")
-	kinWords    vocabulary = strings.Fields("parent manager boss supervisor report reports mentor reply")
+	kinWords    vocabulary = strings.Fields("parent manager mgr boss supervisor superior predecessor prerequisite prereq report reports mentor reply")
 	personWords vocabulary = strings.Fields("person user account customer employee staff member")
 	fromWords   vocabulary = strings.Fields("src source from origin start subject head")
 	toWords     vocabulary = strings.Fields("dst dest destination target to end object tail")
 	// versionWords name a column that orders the versions of a record.
 	versionWords vocabulary = strings.Fields("updated modified changed version revision")
 	timeWords    vocabulary = strings.Fields("at time timestamp ts date created updated modified")
-	vagueWords   vocabulary = strings.Fields("data results rows values value part export stdin fd dev csv json tmp")
+	vagueWords   vocabulary = strings.Fields("data results rows values value part export stdin fd dev csv json tmp sheet tabelle feuil hoja")
 	prepositions vocabulary = strings.Fields("by to via of in at for with from on")
 )
 
@@ -63,11 +65,17 @@ func isUsualName(cell string) bool {
 	return len(words) > 0 && (words[len(words)-1] == "id" || len(words) == 1 && slices.Contains([]string{"name", "key", "code", "src", "source", "from"}, words[0]))
 }
 
+// joinedID is a compound of a language that sets no mark before its word for an id.
+var joinedID = regexp.MustCompile(`^(.+)(nummer|编号|編號|番号)$`)
+
 // wordsOfName leaves out the numbers that tell parts or twins apart, as in
-// person_0_0 or person1.
+// person_0_0 or person1, and the second id of _id.$oid or personId:ID.
 func wordsOfName(name string) (words []string) {
 	for _, word := range suspect.Words(name) {
-		if word = strings.TrimRight(word, "0123456789"); word != "" {
+		word = strings.TrimRight(word, "0123456789")
+		if parts := joinedID.FindStringSubmatch(word); parts != nil {
+			words = append(words, parts[1:]...)
+		} else if again := (word == "id" || word == "oid") && idWords[:1].ends(words); word != "" && !again {
 			words = append(words, word)
 		}
 	}
@@ -75,8 +83,10 @@ func wordsOfName(name string) (words []string) {
 }
 
 var (
-	queriedTable = regexp.MustCompile(`(?i)\bfrom\s+(?:\S+\.)?([^\s,;()]+)`)
-	extensions   = regexp.MustCompile(`(?i)(\.[a-z0-9]+)?(\.gz|\.zst)?$`)
+	queriedTable = regexp.MustCompile(`(?i)\bfrom\s+(?:\S+\.)?("[^"]+"|\x60[^\x60]+\x60|[^\s,;()]+)`)
+	// partitions are the folders that only divide one table, such as day=2024-01-01.
+	partitions = regexp.MustCompile(`/([^/]*=[^/]*|\*+)(/([^/]*=[^/]*|\*+))*/`)
+	extensions = regexp.MustCompile(`(?i)(\.[a-z0-9]+)?(\.gz|\.zst)?$`)
 )
 
 // wordsOfSource names the records after their table, file or folder.
@@ -84,7 +94,7 @@ func wordsOfSource(options source.Options) []string {
 	if match := queriedTable.FindStringSubmatch(options.Query); match != nil && len(wordsOfName(match[1])) > 0 {
 		return wordsOfName(match[1])
 	}
-	if words := wordsOfName(options.Sheet); len(words) > 0 {
+	if words := wordsOfName(options.Sheet); !isVague(words) {
 		return words
 	}
 	location := options.URL + options.Path
@@ -92,7 +102,7 @@ func wordsOfSource(options source.Options) []string {
 		address, _, _ = strings.Cut(address, "?")
 		_, location, _ = strings.Cut(address[strings.LastIndexByte(address, '@')+1:], "/")
 	}
-	dir, file := path.Split(location)
+	dir, file := path.Split(partitions.ReplaceAllString(location, "/"))
 	return firstTelling([]string{"records"}, extensions.ReplaceAllString(file, ""), path.Base(dir))
 }
 

@@ -67,7 +67,7 @@ func (v *Values) Add(text []byte) {
 		var err error
 		if number, err = integers.Parse(text, value.Number); err != nil {
 			_, err = doubles.Parse(text, value.Number)
-			v.fraction, v.notNumber = true, err != nil
+			v.fraction, v.notNumber = v.fraction || bytes.IndexByte(text, '.') >= 0, err != nil
 		}
 	}
 	// A count starts again in each file, and skips nothing.
@@ -128,7 +128,7 @@ func (v *Values) Doubt(name string) Doubt {
 	switch {
 	case rowNumberName.MatchString(strings.Join(words, " ")) && !v.notNumber, seen && !v.notCount && len(words) == 0:
 		return RowNumber
-	case seen && !v.notTime && v.timeOfDay, slices.ContainsFunc(words, func(word string) bool { return slices.Contains(clockWords, word) }):
+	case seen && !v.notTime && v.timeOfDay && (v.notNumber || !slices.Contains(words, "id")), slices.ContainsFunc(words, func(word string) bool { return slices.Contains(clockWords, word) }):
 		return Clock
 	case seen && (!v.notEmail || v.fraction && !v.notNumber), len(words) > 0 && slices.Contains(mutableWords, words[len(words)-1]):
 		return Mutable

@@ -39,6 +39,9 @@ type Column struct {
 	Filled int64
 	// Blanks is true if any value is nothing but blanks.
 	Blanks bool
+	// Pointed is true if every value is written like 7.0, as a data frame writes the
+	// ids of a column that has gaps. They are then compared as integers.
+	Pointed bool
 
 	table  *Table
 	hashes hashes
@@ -54,6 +57,8 @@ type Column struct {
 	headers int
 	// Which kinds of node it has held. A tuple is an item that is a short list.
 	scalars, objects, lists, tuples bool
+	// unpoints is true if the first value was pointed, so that 7.0 is hashed as 7.
+	unpoints bool
 	// opaque is set when it outgrows a limit.
 	opaque bool
 }
@@ -123,14 +128,32 @@ func (s *scan) addScalar(c *Column, node *source.Node) uint64 {
 		c.types.misfit = strconv.Quote(clip(text)) + " at " + s.place()
 	}
 	c.shape.Add(text)
+	if c.Filled == 1 || c.unpoints {
+		whole, pointed := cutPoint(text)
+		if c.Filled == 1 {
+			c.unpoints, c.Pointed = pointed, pointed
+		}
+		text, c.Pointed = whole, c.Pointed && pointed
+	}
 	hash := max(xxh3.Hash(text), 1)
 	s.keep(c.hashes.set(c.table.pool, c.table.Rows, hash))
 	if len(text) < len(node.Text) {
-		// Keys lose their blanks, but props keep them.
+		// Keys lose their blanks and their point, but props keep them.
 		return xxh3.Hash(node.Text)
 	}
 	return hash
 }
+
+// cutPoint returns 7 for 7.0, and any other text as it is.
+func cutPoint(text []byte) (whole []byte, pointed bool) {
+	if whole, rest, ok := cutWhole(text, value.Cell); ok && string(rest) == ".0" && text[0] != '-' && len(whole) > 0 && len(whole) <= exactDigits {
+		return whole, true
+	}
+	return text, false
+}
+
+// Comparable is false if its values were not all hashed as a key would spell them.
+func (c *Column) Comparable() bool { return c.Pointed == c.unpoints }
 
 func (s *scan) addMembers(c *Column, node *source.Node) (sum uint64) {
 	for i := range node.Items {

@@ -10,7 +10,7 @@ import (
 )
 
 // eachKey visits the first rows that have a value in all the columns, with a hash
-// of those values and one of the whole row.
+// of those values and one of the whole row. With no columns, the row is the key.
 func (t *Table) eachKey(rows int64, columns []*Column, visit func(key, whole uint64)) error {
 	lists := []*hashes{&t.wholes}
 	for _, c := range columns {
@@ -20,9 +20,9 @@ func (t *Table) eachKey(rows int64, columns []*Column, visit func(key, whole uin
 		if slices.Contains(row[1:], 0) {
 			return
 		}
-		key := row[1]
-		for _, part := range row[2:] {
-			key = mix(key, part)
+		key := row[len(row)-1]
+		for i := len(row) - 2; i > 0; i-- {
+			key = mix(key, row[i])
 		}
 		visit(key, row[0])
 	})
@@ -40,28 +40,31 @@ func (t *Table) MayIdentify(columns []*Column) (bool, error) {
 	return unique, err
 }
 
-// Identifies reports whether rows that agree in the columns are always equal.
-// Rows that lack a value in any of them are left out.
-func (t *Table) Identifies(ctx context.Context, columns []*Column) (bool, error) {
+// Identifies reports whether rows that agree in the columns are always equal, and
+// if so how many repeat another. Rows that lack a value in any of them are left out.
+func (t *Table) Identifies(ctx context.Context, columns []*Column) (unique bool, repeats int64, err error) {
 	sorter := t.pool.NewSorter()
 	w := sorter.NewWriter()
 	var encoded [hashBytes]byte
-	err := t.eachKey(t.Rows, columns, func(key, whole uint64) {
+	err = t.eachKey(t.Rows, columns, func(key, whole uint64) {
 		binary.LittleEndian.PutUint64(encoded[:], whole)
 		w.Add(int(key%extsort.Buckets), key, nil, encoded[:])
 	})
 	if err = cmp.Or(err, w.Flush(), ctx.Err()); err != nil {
-		return false, err
+		return false, 0, err
 	}
 	var lastKey, lastWhole uint64
-	unique := true
+	unique = true
 	err = sorter.Each(func(r *extsort.Record) error {
 		whole := binary.LittleEndian.Uint64(r.Value)
-		unique = unique && (r.Order != lastKey || whole == lastWhole)
+		if r.Order == lastKey {
+			unique = unique && whole == lastWhole
+			repeats++
+		}
 		lastKey, lastWhole = r.Order, whole
 		return nil
 	})
-	return unique, err
+	return unique, repeats, err
 }
 
 // Complete counts the rows that have a value in all the columns.
@@ -89,13 +92,19 @@ type Overlap struct {
 
 // In looks for all of c's values in key, spelt as keys are.
 func (c *Column) In(ctx context.Context, key *Column) (Overlap, error) {
-	sorter := c.table.pool.NewSorter()
+	return AllIn(ctx, []*Column{c}, []*Column{key})
+}
+
+// AllIn is In for a key of several columns.
+func AllIn(ctx context.Context, columns, key []*Column) (Overlap, error) {
+	sorter := columns[0].table.pool.NewSorter()
 	w := sorter.NewWriter()
 	// An empty mark sorts the key's own record first.
-	marked := func(mark []byte) func(uint64) {
-		return func(hash uint64) { w.Add(int(hash%extsort.Buckets), hash, mark, nil) }
+	add := func(columns []*Column, mark []byte) error {
+		t := columns[0].table
+		return t.eachKey(t.Rows, columns, func(hash, _ uint64) { w.Add(int(hash%extsort.Buckets), hash, mark, nil) })
 	}
-	if err := cmp.Or(key.each(key.table.Rows, marked(nil)), c.each(c.table.Rows, marked([]byte{1})), w.Flush(), ctx.Err()); err != nil {
+	if err := cmp.Or(add(key, nil), add(columns, []byte{1}), w.Flush(), ctx.Err()); err != nil {
 		return Overlap{}, err
 	}
 	var overlap Overlap

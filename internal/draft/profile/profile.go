@@ -4,7 +4,9 @@
 package profile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +15,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/extsort"
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/source"
+	"github.com/idemgraph/idemgraph/internal/source/table"
 	"github.com/idemgraph/idemgraph/internal/value"
 )
 
@@ -28,6 +31,9 @@ type Profile struct {
 	// Unreadable counts the records that would be rejects, and Fault is the first.
 	Unreadable int64
 	Fault      string
+	// Footer is the place of the first row that looks like a total or a note, if
+	// any. Such rows are left out.
+	Footer string
 }
 
 // Table is the records of a source, or the items of one of their lists.
@@ -89,6 +95,8 @@ func (s *scan) chunk(chunk *source.Chunk) error {
 	}
 	return chunk.Decode(func(record *source.Record) error {
 		switch s.line = record.Line; {
+		case errors.Is(record.Err, table.ErrFooter):
+			s.Footer = cmp.Or(s.Footer, s.place())
 		case record.Err != nil:
 			if s.Unreadable++; s.Fault == "" {
 				s.Fault = fmt.Sprintf("%s: %v", s.place(), record.Err)

@@ -47,7 +47,8 @@ var readings = func() (all []reading) {
 	}
 	add(model.Int64, "", "", isInteger)
 	add(model.Double, "", "", decimalWith('.'))
-	add(model.Double, "", ",", decimalWith(','))
+	add(model.Double, "", ",", grouped('.', decimalWith(',')))
+	add(model.Double, "", ".", grouped(',', decimalWith('.')))
 	add(model.Bool, "", "", func(text []byte, _ value.Origin) bool { return !isDigit(text[0]) })
 	add(model.Time, "", "", func(text []byte, _ value.Origin) bool { return isClock(text) })
 	for _, clock := range []string{"", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"} {
@@ -56,11 +57,15 @@ var readings = func() (all []reading) {
 			kind = model.Date
 		}
 		for _, day := range []string{"%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"} {
-			add(kind, day+clock, "", func(text []byte, _ value.Origin) bool {
-				return len(text) > 2 && (!isDigit(text[1]) || !isDigit(text[2]))
-			})
+			add(kind, day+clock, "", startsShort)
 		}
 	}
+	for _, day := range []string{"%d.%m.%y", "%d/%m/%y", "%m/%d/%y", "%d-%b-%y"} {
+		add(model.Date, day, "", func(text []byte, origin value.Origin) bool {
+			return startsShort(text, origin) && len(text) >= len("1/2/03") && isDigit(text[len(text)-2])
+		})
+	}
+	add(model.Date, "%Y年%m月%d日", "", func(text []byte, _ value.Origin) bool { return bytes.ContainsRune(text, '年') })
 	add(model.Date, "", "", func(text []byte, _ value.Origin) bool { return isCalendar(text) && bytes.IndexByte(text, ':') < 0 })
 	add(model.DateTime, "", "", func(text []byte, _ value.Origin) bool { return isCalendar(text) })
 	return all
@@ -83,6 +88,8 @@ type typing struct {
 	truths uint8
 	// plainMark is true once a decimal mark could not have set thousands apart.
 	plainMark, semicolons, zoneless bool
+	// dots is true once a number had one, and bothMarks once it had a comma too.
+	dots, bothMarks bool
 }
 
 var allReadings = uint64(1)<<len(readings) - 1
@@ -130,9 +137,8 @@ func (t *typing) fits(r *reading, text []byte, origin value.Origin) bool {
 		t.low, t.high = v.Int, v.Int
 	case kind == model.Int64:
 		t.low, t.high = min(t.low, v.Int), max(t.high, v.Int)
-	case kind == model.Double && !t.plainMark:
-		mark := bytes.IndexAny(text, ".,")
-		t.plainMark = mark >= 0 && (len(text)-mark != len(".000") || mark > len("000") || text[0] == '0')
+	case kind == model.Double:
+		t.addMarks(text)
 	case kind == model.Bool:
 		if t.truths |= 1 << v.Int; len(text) >= len("true") {
 			t.truths = bothTruths
@@ -142,6 +148,14 @@ func (t *typing) fits(r *reading, text []byte, origin value.Origin) bool {
 		t.zoneless = !bytes.ContainsAny(clock, "+-ZUG[")
 	}
 	return true
+}
+
+func (t *typing) addMarks(text []byte) {
+	if first := bytes.IndexAny(text, ".,"); first >= 0 {
+		dot := bytes.IndexByte(text, '.') >= 0
+		t.dots, t.bothMarks = t.dots || dot, t.bothMarks || dot && bytes.IndexByte(text, ',') >= 0
+		t.plainMark = t.plainMark || len(text)-first != len(".000") || first > len("000") || text[0] == '0'
+	}
 }
 
 const bothTruths = 0b11
@@ -165,12 +179,13 @@ func (c *Column) Type() Type {
 	best := fit[0]
 	formats := slices.DeleteFunc(fit, func(o value.Options) bool { return o.Format == "" })
 	switch {
-	case len(formats) > 1:
+	case len(formats) > 1, strings.Contains(best.Format, "%y"):
+		// Two digits leave the century open.
 		return Type{Rivals: formats}
 	case best.Type.Kind == model.Double && !t.plainMark && (best.Decimal != "" || t.semicolons):
 		return Type{Rivals: []value.Options{{Type: best.Type, Decimal: ","}, {Type: best.Type, Decimal: "."}}}
-	case best.Decimal != "" && !t.semicolons:
-		// Where commas could part cells, 1,2 may well be a list.
+	case best.Decimal != "" && !t.bothMarks && (!t.semicolons || best.Decimal == "." || t.dots):
+		// Where commas could part cells, 1,2 may well be a list, and 10.100.200.250 is no number.
 		return Type{Rivals: []value.Options{best}}
 	default:
 		return Type{Options: best, Nulls: t.gaps, Zoneless: t.zoneless && best.Type.Kind == model.DateTime, Low: t.low, High: t.high}
@@ -229,6 +244,16 @@ func decimalWith(mark byte) func([]byte, value.Origin) bool {
 	}
 }
 
+// grouped lets a test pass over the mark between thousands, whose place the parser checks.
+func grouped(mark byte, test func([]byte, value.Origin) bool) func([]byte, value.Origin) bool {
+	return func(text []byte, origin value.Origin) bool {
+		if bytes.IndexByte(text, mark) > 0 && origin != value.Number && isDigit(text[len(text)-1]) {
+			text = bytes.ReplaceAll(text, []byte{mark}, nil)
+		}
+		return test(text, origin)
+	}
+}
+
 // survives reports whether a number's digits come back out of a double.
 func survives(digits, number string) bool {
 	digits = strings.Trim(digits, "0")
@@ -237,6 +262,11 @@ func survives(digits, number string) bool {
 		mantissa, _, _ := strings.Cut(strconv.FormatFloat(f, 'e', places, 64), "e")
 		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "0") == digits
 	})
+}
+
+// startsShort is true of a date whose day or month comes first.
+func startsShort(text []byte, _ value.Origin) bool {
+	return len(text) > 2 && (!isDigit(text[1]) || !isDigit(text[2]))
 }
 
 // isClock leaves out 12:30, which may be a score or a length of time, and any

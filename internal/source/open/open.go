@@ -66,3 +66,6 @@ var stores = map[string]remote.StoreMaker{
 	"ftp":  ftp.New, "ftps": ftp.New, "ftpes": ftp.New,
 	"http": web.New, "https": web.New,
 }
+
+// IsTopic reports whether a location is a broker's.
+func IsTopic(location string) bool { return brokers[remote.Scheme(location)] != nil }

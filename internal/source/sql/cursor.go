@@ -153,7 +153,7 @@ func (inc *increment) findColumn(ctx context.Context, cursor string) error {
 	if i < 0 {
 		return model.Refusef("the cursor %q is not a column of the query, which has %s", cursor, strings.Join(names, ", "))
 	}
-	inc.column = "q." + inc.quote + strings.ReplaceAll(names[i], inc.quote, inc.quote+inc.quote) + inc.quote
+	inc.column = "q." + inc.quoted(names[i])
 	return nil
 }
 

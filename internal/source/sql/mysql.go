@@ -54,7 +54,7 @@ func mysqlDialect(address remote.Address, parameters string) (dialect, error) {
 		return dialect{}, model.Refusef("%s: %w", address, err)
 	}
 
-	return dialect{name: address.String(), quote: "`", placeholder: "?", connect: func(ctx context.Context) (database, error) {
+	return dialect{name: address.String(), quote: "`", placeholder: "?", tables: mysqlTables, connect: func(ctx context.Context) (database, error) {
 		conn, err := connector.Connect(ctx)
 		if err != nil {
 			return nil, classifyMySQL(err)

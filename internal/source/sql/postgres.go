@@ -64,7 +64,7 @@ func postgresDialect(address remote.Address, parameters string) (dialect, error)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, remote.DialTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], applicationName)
 
-	return dialect{name: address.String(), quote: `"`, placeholder: "$1", connect: func(ctx context.Context) (database, error) {
+	return dialect{name: address.String(), quote: `"`, placeholder: "$1", tables: postgresTables, connect: func(ctx context.Context) (database, error) {
 		conn, err := pgconn.ConnectConfig(ctx, config)
 		return postgres{conn}, classifyPostgres(err)
 	}}, nil

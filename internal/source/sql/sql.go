@@ -35,6 +35,8 @@ type dialect struct {
 	name string
 	// quote goes around an identifier, and placeholder stands for the argument.
 	quote, placeholder string
+	// tables is the query for the names of its tables.
+	tables string
 }
 
 // Query is the source of one query's rows.

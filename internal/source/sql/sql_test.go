@@ -17,6 +17,7 @@ import (
 
 func TestPostgres(t *testing.T) {
 	s := startPostgres(t)
+	s.testTables(t)
 	s.testCommon(t)
 	t.Run("Types", func(t *testing.T) {
 		s.session(t)("CREATE TYPE mood AS ENUM ('calm', 'glad')")
@@ -44,6 +45,7 @@ func TestPostgres(t *testing.T) {
 
 func TestMariaDB(t *testing.T) {
 	s := startMariaDB(t)
+	s.testTables(t)
 	s.testCommon(t)
 	t.Run("Types", func(t *testing.T) {
 		s.session(t)(`CREATE TABLE kinds (a BIGINT UNSIGNED, b DECIMAL(4,2), c DOUBLE, d BOOL, e BIT(9), f TEXT, g TEXT, h BLOB, i DATE, j DATETIME(1), k TIMESTAMP, l FLOAT, m TIME);
@@ -71,6 +73,7 @@ func TestMariaDB(t *testing.T) {
 
 func TestSQLite(t *testing.T) {
 	s := startSQLite(t)
+	s.testTables(t)
 	s.testCommon(t)
 	t.Run("Types", func(t *testing.T) {
 		s.checkRow(t, `SELECT 9007199254740993, 0.1, 1e21, -1e999, '', NULL, x'00ff', '2024-02-29 12:00'`,
@@ -254,4 +257,20 @@ func (f *follower) expect(t *testing.T, want string) {
 	if got := strings.Join(ids, " "); got != want {
 		t.Fatalf("read the ids %q, want %q", got, want)
 	}
+}
+
+// testTables runs while the database is empty.
+func (s server) testTables(t *testing.T) {
+	if _, err := TableQueries(t.Context(), s.url); !errors.Is(err, model.ErrRefused) {
+		t.Errorf("with no tables: %v", err)
+	}
+	d, err := dialectOf(s.url, source.Connect{}, "")
+	servertest.Must(t, err)
+	odd := d.quoted("a \"b\" `c`")
+	s.session(t)("CREATE TABLE " + odd + " (id int); INSERT INTO " + odd + " VALUES (7); CREATE VIEW seen AS SELECT 1 AS id")
+	queries, err := TableQueries(t.Context(), s.url)
+	if err != nil || len(queries) != 1 {
+		t.Fatal(queries, err)
+	}
+	s.checkRow(t, queries[0], "[7]")
 }

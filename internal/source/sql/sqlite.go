@@ -27,7 +27,7 @@ func sqliteDialect(location, dir string) dialect {
 		}
 	}
 	path := remote.Resolve(dir, location)
-	return dialect{name: location, quote: `"`, placeholder: "?", connect: func(context.Context) (database, error) {
+	return dialect{name: location, quote: `"`, placeholder: "?", tables: sqliteTables, connect: func(context.Context) (database, error) {
 		if _, err := os.Stat(path); err != nil {
 			return nil, model.Refusef("%w: check the source's url", err)
 		}
