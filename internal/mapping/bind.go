@@ -152,10 +152,14 @@ func (p *Program) Unseen(mappers []*Mapper) []UnseenField {
 		names := slices.Compact(all.beside)
 		// The step that was missed is the first with a close name, else the last.
 		missing := slices.IndexFunc(f.steps, func(s step) bool { return suggest.Nearest(string(s.name), names) != "" })
+		spec, wrapped := f.source.spec, ""
+		if missing < 0 && f.vital && len(names) > 0 && spec.Path != "" && spec.Records == "" {
+			wrapped = "; if one of them holds the records, name it with `records`"
+		}
 		if missing < 0 {
 			missing = len(f.steps) - 1
 		}
-		err := p.job.Refusef(f.line, "no record of %s has the field %q%s", f.source.spec.Name(), f.name, f.advice(names, string(f.steps[missing].name)))
+		err := p.job.Refusef(f.line, "no record of %s has the field %q%s%s", spec.Name(), f.name, f.advice(names, string(f.steps[missing].name)), wrapped)
 		unseen = append(unseen, UnseenField{Label: f.label, Column: f.column, Err: err})
 	}
 	return unseen
