@@ -300,6 +300,11 @@ func TestEverySheetWithATable(t *testing.T) {
 	equal(t, append(outline(j), j.Name), []string{"Staff(id)", "Project(id)", "Project HAS_OWNER Staff(owner)", "plan"})
 }
 
+func TestMarginsAreNoProps(t *testing.T) {
+	props := draftedFrom(t, "t.txt", "| id |\n|----|\n| 1  |\n").Sources[0].Vertices[0].Props
+	equal(t, []string{props[0].Name, props[len(props)-1].Type}, []string{"id", "int"})
+}
+
 func TestNamesStayText(t *testing.T) {
 	j := draftedFrom(t, "${a} [1].csv", "id,a: b,#x,${HOME},no,a.b,,_vid,A,a,\"l\nf\",$item,<<,'\u2028x\nk,1,2,3,4,5,6,7,8,9,10,11,12,13\n")
 	var got []string

@@ -3,6 +3,7 @@ package draft
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -83,7 +84,7 @@ func (d *drafter) jobName() string {
 		}
 	}
 	name := shorten(strings.Join(words, "-"))
-	if first.Query != "" || name == "" {
+	if name == "" || slices.ContainsFunc(d.tables, func(t *table) bool { return t.Query != "" }) {
 		// The default target must not be the database that is read.
 		return strings.TrimPrefix(name+"-graph", "-")
 	}

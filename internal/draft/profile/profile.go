@@ -193,6 +193,8 @@ func (s *scan) finish(t *Table) {
 				visit(member)
 			}
 			return
+		case c.headers > 0 && c.Name == "" && !c.scalars:
+			// A margin beside the table has no name and no value.
 		case c.repeats():
 			t.Lists = append(t.Lists, c)
 			s.finish(c.Items)

@@ -40,6 +40,9 @@ func (l *layout) decode(block text.Block, last bool, visit func(*source.Record) 
 		if s.scan(pos); s.empty() {
 			continue
 		}
+		if l.aligned {
+			trim(s.cells)
+		}
 		if s.err != nil || len(s.cells) != l.width {
 			l.fit(s)
 		}
@@ -132,6 +135,16 @@ func (l *layout) markNulls(cells []source.Node) {
 	for i := range cells {
 		if l.nulls.Match(cells[i].Text) {
 			cells[i].Kind, cells[i].Text = source.Null, nil
+		}
+	}
+}
+
+func trim(cells []source.Node) {
+	for i := range cells {
+		if text := bytes.Trim(cells[i].Text, " "); len(text) > 0 {
+			cells[i].Text = text
+		} else {
+			cells[i] = source.Node{}
 		}
 	}
 }

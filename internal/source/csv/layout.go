@@ -25,6 +25,8 @@ type layout struct {
 	// namedCells reach the last name, headerCells is the header as written, and
 	// usualCells is what most rows have.
 	namedCells, headerCells, usualCells int
+	// aligned is true if blanks only pad the cells to one width.
+	aligned bool
 	// belowTitle is the line of what may be the header or the first record, or 0.
 	belowTitle int64
 	// first are the rows below the header, if a footer is looked for.
@@ -71,7 +73,7 @@ func readLayout(file string, window *text.Window, opts source.Options) (*layout,
 // layout returns the layout of the file that the sample is from.
 func (s *sample) layout(file string, opts source.Options) (*layout, error) {
 	header := &source.Header{Names: opts.Header.Names, Width: s.expectedCells(opts)}
-	shape := &layout{dialect: s.dialect, header: header, nulls: opts.Nulls, namedCells: header.Width}
+	shape := &layout{dialect: s.dialect, header: header, nulls: opts.Nulls, namedCells: header.Width, aligned: s.ruled}
 	if opts.Header.InFile() {
 		row := s.rows[s.header]
 		if err := table.CheckTitles(s.rows, s.header); err != nil {
@@ -82,6 +84,10 @@ func (s *sample) layout(file string, opts source.Options) (*layout, error) {
 		}
 		header.Names = table.Names(s.rows[s.header:])
 		header.Width, shape.namedCells, shape.headerCells = len(header.Names), row.Width(), len(row.Cells)
+	}
+	if opts.Header.InFile() && hasRowNames(s.records(opts), shape.headerCells) {
+		return nil, model.Refusef("%s: every row has one cell more than the header has names: "+
+			"if the first holds row names, as R writes them, add a name for it to the header", file)
 	}
 	if opts.SkipHeader && !opts.Header.InFile() {
 		header.Skipped = s.rows[0].Cells
@@ -104,6 +110,21 @@ func (s *sample) layout(file string, opts source.Options) (*layout, error) {
 	shape.width = header.Width
 	shape.padded = opts.Delimiter == "" && s.blankAfterDelimiters
 	return shape, nil
+}
+
+// hasRowNames reports whether all rows are one cell too wide, and not only for a
+// delimiter at their end. Those whose last cell is empty would be read shifted.
+func hasRowNames(rows []table.Row, names int) bool {
+	filled := 0
+	for _, row := range rows {
+		if len(row.Cells) != names+1 {
+			return false
+		}
+		if row.Width() > names {
+			filled++
+		}
+	}
+	return filled > 1
 }
 
 // usualCells returns the commonest number of cells, and how many rows have it.

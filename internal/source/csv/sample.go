@@ -23,6 +23,8 @@ type sample struct {
 	// blankAfterDelimiters is true if several rows are written "a, b, c" and
 	// none otherwise.
 	blankAfterDelimiters bool
+	// ruled is true if a line is drawn below the header.
+	ruled bool
 	// named is how many of the job's fields the header has, and regular how many
 	// rows have the expected number of cells, if that is more than one.
 	named, regular int
@@ -116,6 +118,10 @@ func (s *sample) rate(opts source.Options) {
 	if opts.Header.InFile() {
 		s.header = table.FindHeader(s.rows, opts.Fields)
 		s.named = s.rows[s.header].Matches(opts.Fields)
+		if next := s.header + 1; next < len(s.rows) && s.rows[s.header].Width() > 1 && s.rows[next].IsRule() {
+			// The header then ends where its rule does.
+			s.rows, s.ends, s.ruled = slices.Delete(s.rows, next, next+1), slices.Delete(s.ends, s.header, next), true
+		}
 	}
 	cells := s.expectedCells(opts)
 	for _, row := range s.rows[s.header:] {

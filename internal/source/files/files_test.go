@@ -1,6 +1,9 @@
 package files_test
 
 import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -248,4 +251,34 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("got %v, want a refusal with %q", err, want)
 		}
 	}
+}
+
+func TestOtherKindsOfFileAreNamed(t *testing.T) {
+	var archive, zipped bytes.Buffer
+	tarWriter, zipWriter := tar.NewWriter(&archive), zip.NewWriter(&zipped)
+	_, err := zipWriter.Create("a.csv")
+	if err = errors.Join(err, zipWriter.Close(), tarWriter.WriteHeader(&tar.Header{Name: "a.csv"}), tarWriter.Close()); err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	for want, content := range map[string]string{
+		"a tar archive": archive.String(), "a ZIP archive": zipped.String(), "a web page": "<!DOCTYPE html>\n<p>Please, sign in",
+		"an old or encrypted Excel workbook": "\xd0\xcf\x11\xe0\xa1\xb1",
+	} {
+		write(t, dir, "a.csv", content)
+		if _, _, err := sourcetest.Read(t.Context(), open(t, dir, source.Options{Path: "a.csv"})); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "a.csv is "+want) {
+			t.Errorf("%s: %v", want, err)
+		}
+	}
+}
+
+func TestContentShowsTheFormat(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "indented.txt", "[\n  {\n    \"id\": 1\n  }\n]\n")
+	expect(t, open(t, dir, source.Options{Path: "indented.txt"}), "[{id:1}]")
+	write(t, dir, "book.csv", encoded(t, workbook))
+	expect(t, open(t, dir, source.Options{Path: "book.csv"}), "[]")
+	mustard := strings.Repeat("x", 253) + "mustard"
+	write(t, dir, "text.csv", "id\n"+mustard)
+	expect(t, open(t, dir, source.Options{Path: "text.csv"}), `[{id:"`+mustard+`"}]`)
 }

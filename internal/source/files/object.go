@@ -53,7 +53,9 @@ func (f *Set) readStream(stored *content, format string, packing *compression, e
 	}
 
 	name, opts := stored.object.Name, f.opts
-	opts.Format = cmp.Or(format, formatOf(head, opts))
+	if opts.Format, err = formatOf(name, head, format, opts); err != nil {
+		return err
+	}
 	if read := tableReaders[opts.Format]; read != nil {
 		return withCopy(r, func(spooled *io.SectionReader) error { return read(name, spooled, opts, emit) })
 	}

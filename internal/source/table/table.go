@@ -4,6 +4,7 @@ package table
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,6 +64,15 @@ func reads(field, column string) bool {
 		field = field[:dot]
 	}
 	return false
+}
+
+var rule = regexp.MustCompile(`^[-=+:]*--[-=+:]*$|^==+$|^-?$`)
+
+// IsRule reports whether the row is a line that is drawn below a header, as
+// database shells and Markdown do.
+func (r Row) IsRule() bool {
+	return slices.ContainsFunc(r.Cells, func(cell string) bool { return len(cell) > 1 }) &&
+		!slices.ContainsFunc(r.Cells, func(cell string) bool { return !rule.MatchString(cell) })
 }
 
 func (r Row) filled() int {

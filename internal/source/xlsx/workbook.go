@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
 
@@ -77,6 +78,9 @@ func openWorkbook(file string, r *io.SectionReader, sheet string) (*workbook, er
 	}
 	w := &workbook{file: file, archive: archive}
 	var root, parts relationships
+	if _, err := fs.Stat(archive, "_rels/.rels"); err != nil {
+		return nil, model.Refusef("%s is a ZIP archive, but no xlsx workbook: unpack it or, if it is a spreadsheet, save it as .xlsx", file)
+	}
 	if err := decodePart(w, "_rels/.rels", &root); err != nil {
 		return nil, err
 	}

@@ -131,3 +131,15 @@ func TestFooter(t *testing.T) {
 3 {town:"Total" people:7}
 5 {town:"Source: the census" people:null}`)
 }
+
+func TestMergedCellIsInEachOfItsRows(t *testing.T) {
+	book := excelize.NewFile()
+	must(t,
+		book.SetSheetCol(first, "A1", &[]string{"town", "Ely", "Ayr", "Ulm", "Zug"}), book.SetSheetCol(first, "B1", &[]any{"land", "UK", nil, "DE"}),
+		book.SetCellValue(first, "C1", "note"), book.MergeCell(first, "B2", "B3"), book.MergeCell(first, "B4", "C4"),
+	)
+	expect(t, book, source.Options{}, `2 {town:"Ely" land:"UK" note:null}
+3 {town:"Ayr" land:"UK" note:null}
+4 {town:"Ulm" land:"DE" note:null}
+5 {town:"Zug" land:null note:null}`)
+}
