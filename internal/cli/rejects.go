@@ -7,6 +7,7 @@ import (
 
 	"github.com/idemgraph/idemgraph/internal/job"
 	"github.com/idemgraph/idemgraph/internal/model"
+	"github.com/idemgraph/idemgraph/internal/source/sql"
 )
 
 // checkRejectsFile refuses a --rejects that names the job, its target, its password
@@ -23,7 +24,7 @@ func (a *app) checkRejectsFile(j *job.Job) error {
 		options, _ := j.Sources[i].Resolved()
 		path := j.Path(options.Path)
 		matches, _ := doublestar.FilepathGlob(path)
-		files = append(append(files, path), matches...)
+		files = append(append(files, path, j.Path(sql.SQLiteFile(options.URL))), matches...)
 	}
 	for _, file := range files {
 		if info, err := os.Stat(file); err == nil && os.SameFile(info, rejects) {

@@ -18,14 +18,18 @@ import (
 // sqliteBusyWait is how long a writer may keep the file locked.
 const sqliteBusyWait = 30 * time.Second
 
-// sqliteDialect takes a file's name, with or without sqlite: or sqlite:// before it.
-func sqliteDialect(location, dir string) dialect {
+// SQLiteFile takes a file's name, with or without sqlite: or sqlite:// before it.
+func SQLiteFile(location string) string {
 	for _, scheme := range []string{"sqlite:", "sqlite3:", "file:"} {
 		if rest, ok := strings.CutPrefix(location, scheme); ok {
-			location = strings.TrimPrefix(rest, "//")
-			break
+			return strings.TrimPrefix(rest, "//")
 		}
 	}
+	return location
+}
+
+func sqliteDialect(location, dir string) dialect {
+	location = SQLiteFile(location)
 	path := remote.Resolve(dir, location)
 	return dialect{name: location, quote: `"`, placeholder: "?", tables: sqliteTables, connect: func(context.Context) (database, error) {
 		if _, err := os.Stat(path); err != nil {
