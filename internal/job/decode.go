@@ -64,8 +64,6 @@ func (d decoder) decode(n *yaml.Node, into reflect.Value, at slot) error {
 		return d.block(n, into, at)
 	case reflect.Slice:
 		return d.list(n, into, at)
-	case reflect.Map:
-		return d.dictionary(n, into, at)
 	default:
 		return d.scalar(n, into, at)
 	}
@@ -185,22 +183,6 @@ func (d decoder) props(n *yaml.Node, into *Props, at slot) error {
 			return err
 		}
 		prop.Line = e.key.Line
-	}
-	return nil
-}
-
-func (d decoder) dictionary(n *yaml.Node, into reflect.Value, at slot) error {
-	entries, err := d.entries(n, at)
-	if err != nil {
-		return err
-	}
-	into.Set(reflect.MakeMap(into.Type()))
-	for _, e := range entries {
-		item := reflect.New(into.Type().Elem()).Elem()
-		if err := d.decode(e.value, item, slot{e.key.Value, at.late}); err != nil {
-			return err
-		}
-		into.SetMapIndex(reflect.ValueOf(e.key.Value), item)
 	}
 	return nil
 }

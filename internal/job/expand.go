@@ -77,28 +77,12 @@ func expandAll(v reflect.Value) error {
 		for i := range v.Len() {
 			parts = append(parts, v.Index(i))
 		}
-	case kind == reflect.Map:
-		return expandMap(v)
 	}
 	for _, part := range parts {
 		if err := expandAll(part); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func expandMap(v reflect.Value) error {
-	own := reflect.MakeMap(v.Type())
-	for key, shared := range v.Seq2() {
-		item := reflect.New(shared.Type()).Elem()
-		item.Set(shared)
-		if err := expandAll(item); err != nil {
-			return err
-		}
-		own.SetMapIndex(key, item)
-	}
-	v.Set(own)
 	return nil
 }
 

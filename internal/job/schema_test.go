@@ -110,8 +110,6 @@ func (g *generator) of(t reflect.Type) *schema {
 		return g.define(t)
 	case reflect.Slice:
 		return listOf(g.of(t.Elem()))
-	case reflect.Map:
-		return &schema{Type: []string{"object"}, Others: g.of(t.Elem())}
 	case reflect.Bool:
 		return anyOf(ofType("boolean"), reference("variable"))
 	case reflect.String:
@@ -180,15 +178,12 @@ func fieldComments(t *testing.T, dirs ...string) map[string]string {
 
 func TestSchemaIsCurrent(t *testing.T) {
 	want := generateSchema(t)
-	for _, path := range []string{"job.schema.json", "../../docs/job.schema.json"} {
-		if *update {
-			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-				t.Fatal(err)
-			}
+	if *update {
+		if err := os.WriteFile("job.schema.json", []byte(want), 0o644); err != nil {
+			t.Fatal(err)
 		}
-		if got, err := os.ReadFile(path); string(got) != want {
-			t.Errorf("%s is out of date (%v): run go generate ./internal/job", path, err)
-		}
+	} else if Schema != want {
+		t.Error("job.schema.json is out of date: run go generate ./internal/job")
 	}
 }
 
