@@ -27,6 +27,8 @@ type input struct {
 // String holds no password.
 func (in *input) String() string { return (&job.Source{Options: in.Options}).Name() }
 
+func (in *input) headerless() bool { return !in.Header.InFile() }
+
 // gather turns the request's inputs into one for each kind of record.
 func (d *drafter) gather(ctx context.Context) (inputs []input, err error) {
 	for _, options := range d.Inputs {
