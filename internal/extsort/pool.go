@@ -111,14 +111,14 @@ func (p *Pool) readInto(into []byte, b Block, offset int) error {
 	return nil
 }
 
-// extend appends data to an open block. One starts small, so that a small job
-// stays small.
-func (p *Pool) extend(open, data []byte) []byte {
+// extend appends data to an open block. The first of a series starts small, so that a
+// small job stays small.
+func (p *Pool) extend(open, data []byte, first bool) []byte {
 	size := len(open) + len(data)
 	if size <= cap(open) {
 		return append(open, data...)
 	}
-	if size > p.blockBytes/4 {
+	if !first || size > p.blockBytes/4 {
 		size = max(size, p.blockBytes)
 	} else if open != nil {
 		size = 2 * size

@@ -20,6 +20,8 @@ type bucket struct {
 	mu     sync.Mutex
 	blocks []Block
 	open   []byte
+	// large is true once the bucket has filled a block.
+	large bool
 }
 
 // NewSorter returns an empty sorter.
@@ -45,8 +47,9 @@ func (s *Sorter) add(bucket int, records []byte) error {
 		if err := b.seal(p); err != nil {
 			return err
 		}
+		b.large = true
 	}
-	if b.open = p.extend(b.open, records); len(b.open) > p.blockBytes {
+	if b.open = p.extend(b.open, records, !b.large); len(b.open) > p.blockBytes {
 		return b.seal(p)
 	}
 	return nil

@@ -30,7 +30,7 @@ func (t *Tape) Append(data []byte) error {
 			t.blocks, t.open = append(t.blocks, block), spare
 		}
 		n := min(len(data), t.pool.blockBytes-len(t.open))
-		t.open, data = t.pool.extend(t.open, data[:n]), data[n:]
+		t.open, data = t.pool.extend(t.open, data[:n], len(t.blocks) == 0), data[n:]
 	}
 	return nil
 }

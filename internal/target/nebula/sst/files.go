@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
@@ -21,17 +22,22 @@ type fileWriter struct {
 	folders *folders
 	files   []*file
 	open    *file
-	table   tableWriter
+	table   *tableWriter
 	// written ends each row.
 	written []byte
 }
 
+// tableWriters keeps their buffers from one group to the next.
+var tableWriters = sync.Pool{New: func() any { return new(tableWriter) }}
+
+// newFileWriter returns a writer for one call of writeGroup or writeReceipts.
 func newFileWriter(f *folders) *fileWriter {
-	return &fileWriter{folders: f, written: binary.LittleEndian.AppendUint64(nil, uint64(time.Now().UnixMicro()))}
+	return &fileWriter{folders: f, table: tableWriters.Get().(*tableWriter), written: binary.LittleEndian.AppendUint64(nil, uint64(time.Now().UnixMicro()))}
 }
 
 // writeGroup writes all the files of one of a spool's groups.
 func (w *fileWriter) writeGroup(ctx context.Context, r *storage.Reader, group int, markers gaps) ([]*file, error) {
+	defer tableWriters.Put(w.table)
 	for kind := storage.TagKeys; kind <= storage.IndexKeys; kind++ {
 		tail := w.written
 		if kind == storage.IndexKeys {
@@ -61,6 +67,7 @@ func (w *fileWriter) writeGroup(ctx context.Context, r *storage.Reader, group in
 // writeReceipts gives a receipt files of its own. Among real rows, it could be
 // compacted away before it is looked for.
 func (w *fileWriter) writeReceipts(receipt *storage.Receipt) ([]*file, error) {
+	defer tableWriters.Put(w.table)
 	for _, part := range receipt.Parts {
 		if err := w.start(part, "receipt"); err != nil {
 			return nil, err

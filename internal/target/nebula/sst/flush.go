@@ -123,7 +123,7 @@ func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spoo
 func (t *Target) ingestRound(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool, r round) error {
 	var parts []int
 	for _, file := range r.files {
-		parts = append(parts, file.part)
+		parts = append(parts, f.hub[file.part])
 	}
 	slices.Sort(parts)
 	receipt := storage.NewReceipt(s, slices.Compact(parts))

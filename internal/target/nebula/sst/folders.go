@@ -1,6 +1,7 @@
 package sst
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,12 +75,17 @@ type folders struct {
 	// each partition.
 	roots  []string
 	byPart [][]string
-	locks  []*flock.Flock
+	// hub has, for each partition, the one whose folder takes its files. Partitions
+	// that are sure to be in the same RocksDBs share one, since storaged ingests a
+	// folder at a time and syncs the disk three times for each.
+	hub   []int
+	locks []*flock.Flock
 }
 
 // findFolders refuses unless there is a folder for every replica.
 func findFolders(paths []dataPath, s *storage.Space) (*folders, error) {
-	f := &folders{byPart: make([][]string, s.Partitions+1)}
+	f := &folders{byPart: make([][]string, s.Partitions+1), hub: make([]int, s.Partitions+1)}
+	hubs := map[string]int{}
 	for _, part := range s.Parts() {
 		unserved, unnamed := slices.Clone(s.Peers[part]), 0
 		for _, p := range paths {
@@ -98,6 +104,12 @@ func findFolders(paths []dataPath, s *storage.Space) (*folders, error) {
 				"give the data_path of each, as --sst-dir DIR or --sst-dir HOST:PORT=DIR, or use --via storage",
 				part, strings.Join(s.Peers[part], " and "), len(f.byPart[part]))
 		}
+		f.hub[part] = part
+		if roots := f.byPart[part]; len(roots) == len(s.Peers[part]) && allLog(roots, part) {
+			places := fmt.Sprintf("%q", slices.Concat(roots, slices.Sorted(slices.Values(s.Peers[part]))))
+			hubs[places] = cmp.Or(hubs[places], part)
+			f.hub[part] = hubs[places]
+		}
 	}
 	slices.Sort(f.roots)
 	f.roots = slices.Compact(f.roots)
@@ -111,6 +123,15 @@ func mayHold(root string, part int) bool {
 		return exists(filepath.Join(root, "wal", strconv.Itoa(part)))
 	}
 	return exists(filepath.Join(root, "data"))
+}
+
+// allLog reports whether each root has raft logs of a partition. One that has moved
+// away leaves an empty folder.
+func allLog(roots []string, part int) bool {
+	return !slices.ContainsFunc(roots, func(root string) bool {
+		logs, _ := os.ReadDir(filepath.Join(root, "wal", strconv.Itoa(part)))
+		return len(logs) == 0
+	})
 }
 
 func exists(path string) bool {
@@ -225,8 +246,8 @@ type file struct {
 func (f *folders) create(part int, name string) (*file, error) {
 	out := &file{part: part}
 	for _, root := range f.byPart[part] {
-		dir := filepath.Join(downloads(root), strconv.Itoa(part))
-		path := filepath.Join(dir, ownPrefix+name)
+		dir := filepath.Join(downloads(root), strconv.Itoa(f.hub[part]))
+		path := filepath.Join(dir, fmt.Sprint(ownPrefix, part, "-", name))
 		err := errors.Join(makeReadableDir(downloads(root)), makeReadableDir(dir))
 		var draft *os.File
 		if err == nil {

@@ -20,7 +20,7 @@ const catchUpTime = 45 * time.Second
 var errSkipped = errors.New("did not take its files")
 
 // ingest has every replica of some partitions take their files, and removes
-// those. RocksDB takes a partition's files all together or not at all, so a
+// those. RocksDB takes a folder's files all together or not at all, so a
 // receipt among them shows that it did.
 func (t *Target) ingest(ctx context.Context, f *folders, receipt *storage.Receipt, files []*file) error {
 	if err := f.refuseForeign(); err != nil {

@@ -33,7 +33,8 @@ type Record struct {
 type Reader struct {
 	spool  *Spool
 	scales *[IndexKeys + 1]scale
-	pool   *extsort.Pool
+	sorter *extsort.Sorter
+	writer *extsort.Writer
 	in     []byte
 }
 
@@ -51,8 +52,10 @@ func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error 
 	var workers sync.WaitGroup
 	for i := range readers {
 		workers.Go(func() {
-			r := &Reader{spool: sp, scales: &scales, pool: sp.pool.Annex(sortingShare / float64(readers))}
-			defer func() { failures[i] = cmp.Or(failures[i], r.pool.Close()) }()
+			pool := sp.pool.Annex(sortingShare / float64(readers))
+			defer func() { failures[i] = cmp.Or(failures[i], pool.Close()) }()
+			r := &Reader{spool: sp, scales: &scales, sorter: pool.NewSorter()}
+			r.writer = r.sorter.NewWriter()
 			for n := taken.Add(1); n <= int64(len(pending)); n = taken.Add(1) {
 				if failures[i] = read(r, pending[n-1]); failures[i] != nil {
 					taken.Store(int64(len(pending)))
@@ -70,7 +73,7 @@ func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error 
 }
 
 // Each visits one kind of a group's records, by partition and then by key. A
-// record is valid only during its visit.
+// record is valid only during its visit. After a failure the Reader is of no more use.
 func (r *Reader) Each(kind, group int, visit func(*Record) error) error {
 	runs, size := r.spool.groups[group].runs[kind], 0
 	for _, run := range runs {
@@ -78,7 +81,7 @@ func (r *Reader) Each(kind, group int, visit func(*Record) error) error {
 	}
 	// Each partition's keys are dealt into ranges, which are sorted in turn.
 	width := r.spool.width
-	d := dealer{Reader: r, kind: kind, first: group*width + 1, sorter: r.pool.NewSorter(), scale: &r.scales[kind]}
+	d := dealer{Reader: r, kind: kind, first: group*width + 1, scale: &r.scales[kind]}
 	d.bounds = d.scale.bounds(min(size/rangeBytes, extsort.Buckets) / width)
 	if err := d.deal(runs); err != nil {
 		return err
@@ -107,24 +110,22 @@ func (r *Reader) Each(kind, group int, visit func(*Record) error) error {
 type dealer struct {
 	*Reader
 	kind, first int
-	sorter      *extsort.Sorter
 	scale       *scale
 	bounds      []uint64
 }
 
 func (d *dealer) deal(runs []run) (err error) {
-	w := d.sorter.NewWriter()
 	for i := range runs {
 		if d.in, err = d.spool.tape.Read(d.in, runs[i].offset, int(runs[i].size)); err != nil {
 			return err
 		}
-		d.dealRun(w, &runs[i], d.in)
+		d.dealRun(&runs[i], d.in)
 	}
-	return w.Flush()
+	return d.writer.Flush()
 }
 
-func (d *dealer) dealRun(w *extsort.Writer, run *run, data []byte) {
-	s := d.spool.space
+func (d *dealer) dealRun(run *run, data []byte) {
+	s, w := d.spool.space, d.writer
 	h := half{edgeType: run.label}
 	if run.in {
 		h.edgeType = -run.label
