@@ -70,3 +70,10 @@ func TestPace(t *testing.T) {
 		}
 	}
 }
+
+func TestTableAlignsWideNames(t *testing.T) {
+	lines := labelTable(&report.Report{Labels: map[string]*report.Label{"客户": {}, "Order": {}}}, wording{created: "new"})
+	if got, want := strings.Join(lines, "\n"), "Order   0 new\n客户    0 new"; got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}

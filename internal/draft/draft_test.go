@@ -185,6 +185,9 @@ func TestKeysAndLinks(t *testing.T) {
 		"links by an address": {
 			[]string{"users.csv", "id,email\n1,a@x\n2,b@x\n", "bugs.csv", "id,reporter,cc\n7,a@x,a@x\n8,a@x,c@x\n", "knows.csv", "src,dst\na@x,b@x\n"},
 			[]string{"User(id)", "Bug(id)", "Bug HAS_REPORTER User(reporter)email", "User(src)email KNOWS() User(dst)email"}},
+		"numbers of a table that is not there": {
+			[]string{"films_export.csv", people, "ratings.csv", "userId,filmId\n1,2\n2,2\n1,3\n"},
+			[]string{"Film(id)", "Rating(userId,filmId)", "Rating HAS_FILM Film(filmId)"}},
 		"compound words": {
 			[]string{"kunden.csv", "Name;Kundennummer\nA;1\nB;2\n", "post.csv", "id;Kundennummer\n7;1\n"},
 			[]string{"Kunden(Kundennummer)", "Post(id)", "Post HAS_KUNDEN Kunden(Kundennummer)"}},

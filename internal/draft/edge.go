@@ -94,7 +94,7 @@ func (t *table) findEnds(ctx context.Context, found map[*profile.Column][]*refer
 		}
 	}
 	e := &ends{from: best(t.Columns[0]), to: best(t.Columns[1])}
-	if e.known() && len(known) < 2 && e.from.column.Empty()+e.to.column.Empty() == 0 {
+	if e.known() && !e.isCoincidence() && len(known) < 2 && e.from.column.Empty()+e.to.column.Empty() == 0 {
 		return e.settled(found), nil
 	}
 	if len(known) > 0 || !t.mayListEdges() {
@@ -108,6 +108,14 @@ func (t *table) findEnds(ctx context.Context, found map[*profile.Column][]*refer
 }
 
 func (e *ends) known() bool { return e.from.to != nil && e.to.to != nil }
+
+// isCoincidence is true of user_id beside film_id, if both only fit the films.
+func (e *ends) isCoincidence() bool {
+	strays := func(r, named *reference) bool {
+		return r.to == named.to && named.evidence == byName && r.evidence == byPlace && isID(r.column)
+	}
+	return strays(e.from, e.to) || strays(e.to, e.from)
+}
 
 // settled gives ends whose names say little one table, if there is one for both.
 func (e *ends) settled(found map[*profile.Column][]*reference) *ends {

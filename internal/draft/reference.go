@@ -155,6 +155,9 @@ func (r *reference) weigh(from site) bool {
 		r.evidence = byHint
 	case kinWords.hasAny(words) && isRoleName(words) && from.table == r.to, abbreviates(words, r.to.words) && (idWords.ends(words) || prepositions.ends(words)):
 		r.evidence = byHint
+	case len(subject(words)) == 1 && personWords.ends(subject(words)) && kindOf(key) == model.Int64:
+		// A user's number is no film's, though both count from 1.
+		r.evidence = byValues
 	case isRoleName(words) || isEndName(words):
 		r.evidence = byRole
 	default:

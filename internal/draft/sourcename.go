@@ -36,6 +36,9 @@ func wordsOfSource(options source.Options) []string {
 func firstTelling(otherwise []string, names ...string) []string {
 	for _, name := range names {
 		if words := wordsOfName(name); !isVague(words) {
+			if last := len(words) - 1; words[last] == "export" {
+				return words[:last]
+			}
 			return words
 		}
 	}
