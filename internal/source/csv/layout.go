@@ -87,7 +87,7 @@ func (s *sample) layout(file string, opts source.Options) (*layout, error) {
 	}
 	if opts.Header.InFile() && hasRowNames(s.records(opts), shape.headerCells) {
 		return nil, model.Refusef("%s: every row has one cell more than the header has names: "+
-			"if the first holds row names, as R writes them, add a name for it to the header", file)
+			"add the missing name, such as one for the row names that R writes first, or put a cell that holds %q in quotes", file, s.delimiter)
 	}
 	if opts.SkipHeader && !opts.Header.InFile() {
 		header.Skipped = s.rows[0].Cells
