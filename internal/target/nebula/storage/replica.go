@@ -91,25 +91,26 @@ func (t *Target) Revoke(ctx context.Context, r *Receipt) error {
 // exactly the table's columns.
 func (t *Target) CheckReplicas(ctx context.Context, table *Table) error {
 	// When no column is named, the reply names all that the server knows.
-	wanted := wire.Buffer{}.List(1, wire.Struct).Field(1, wire.I32).Int(int64(table.ID)).End()
+	wanted, names := wire.Buffer{}.List(1, wire.Struct).Field(1, wire.I32).Int(int64(table.ID)), columnNames(table.Columns)
 	var want []string
 	if !table.Edge {
 		want = append(want, "_vid")
 	}
-	for _, c := range table.Columns {
-		want = append(want, table.Name+"."+c.Name)
+	if !table.Edge && len(names) == 0 {
+		// That would not tell this tag from an unknown one.
+		names = []string{"_vid"}
+		wanted = wanted.Field(1, wire.List).Strings(names)
 	}
-	req := scanRequest(table.Edge, wanted, 0, true)
+	for _, name := range names {
+		want = append(want, table.Name+"."+name)
+	}
+	req := scanRequest(table.Edge, wanted.End(), 0, true)
 	start := func(int) []byte { return nil }
 	return t.askReplicas(ctx, table.Space, req, table.Space.Parts(), start, func(addr string, _ []share, reply *wire.Reader) error {
-		var got []string
-		for n, _ := nextField(nextField(reply)).List(); n > 0; n-- {
-			got = append(got, string(reply.Binary()))
-		}
-		if reply.Err() == nil && !slices.Equal(got, want) {
+		if !slices.Equal(headings(*reply), want) {
 			return lagging(fmt.Errorf("storaged %s has other columns in %s than metad", addr, table.Name))
 		}
-		return reply.Err()
+		return nil
 	})
 }
 

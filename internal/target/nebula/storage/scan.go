@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -122,6 +124,9 @@ type pager struct {
 func (t *Target) page(ctx context.Context, p *pager, part int, cursor []byte) error {
 	wanted := p.appendWanted(nil)
 	read := func(r *wire.Reader) error {
+		if names := headings(*r); !p.Edge && !slices.Contains(names, p.Name+"._vid") {
+			return lagging(fmt.Errorf("storaged does not know all the columns of %s", p.Name))
+		}
 		p.turn.Lock()
 		defer p.turn.Unlock()
 		size, rows := len(r.Rest()), 0
@@ -145,6 +150,15 @@ func (t *Target) page(ctx context.Context, p *pager, part int, cursor []byte) er
 			return err
 		}
 	}
+}
+
+// headings returns the column names of a scan's reply. Only they show that storaged does
+// not know a tag or its column, since it then finds no rows and reports success.
+func headings(reply wire.Reader) (names []string) {
+	for n, _ := nextField(nextField(&reply)).List(); n > 0 && reply.Err() == nil; n-- {
+		names = append(names, string(reply.Binary()))
+	}
+	return names
 }
 
 func scanRequest(edges bool, wanted wire.Buffer, rows int, fromFollower bool) *request {

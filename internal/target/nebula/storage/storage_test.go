@@ -162,3 +162,32 @@ func TestRolesOverTLS(t *testing.T) {
 		t.Errorf("a read with no role gave %v, want a refusal", err)
 	}
 }
+
+func TestReplicasKnowATagWithNoColumnsOnlyOnceTheyHearOfIt(t *testing.T) {
+	t.Parallel()
+	label := &model.Label{Name: "t"}
+	direct := prepared(t, nebulatest.Shared(t).AbsentSpace(t).URL, label)
+	table, err := direct.WritableTable(t.Context(), label)
+	must(t, err)
+	must(t, direct.CheckReplicas(t.Context(), table))
+	unheard := *table
+	unheard.ID += 100
+	if err := direct.CheckReplicas(t.Context(), &unheard); !errors.Is(err, storage.ErrLagging) {
+		t.Errorf("got %v for a tag that storaged does not have", err)
+	}
+}
+
+// A storaged that has yet to hear of a tag's column answers a scan with no rows, and no error.
+func TestAColumnJustAddedHidesNoRows(t *testing.T) {
+	t.Parallel()
+	space, label := nebulatest.Shared(t).AbsentSpace(t), &model.Label{Name: "t"}
+	direct := prepared(t, space.URL, label)
+	must(t, write(t.Context(), direct, label, target.Insert, change("a", "")))
+	for n := range 3 {
+		label.Columns = append(label.Columns, model.Column{Name: fmt.Sprint("c", n), Type: model.Type{Kind: model.Int64}})
+		space.Query(fmt.Sprintf("ALTER TAG t ADD (c%d int)", n))
+		if got := scanKeys(t, target.WithRetry(direct, target.Retry{}), label); !slices.Equal(got, []string{"a"}) {
+			t.Errorf("with %d columns the tag lists %q", n+1, got)
+		}
+	}
+}
