@@ -53,7 +53,9 @@ func (f fencedStager) Stage(ctx context.Context, pool *extsort.Pool, b *target.B
 	return f.guard(ctx, func(ctx context.Context) error { return f.stager.Stage(ctx, pool, b) })
 }
 
-func (f fencedStager) Flush(ctx context.Context) error { return f.guard(ctx, f.stager.Flush) }
+func (f fencedStager) Flush(ctx context.Context, partitions int) error {
+	return f.guard(ctx, func(ctx context.Context) error { return f.stager.Flush(ctx, partitions) })
+}
 
 // guard confirms before write, and for as long as it takes: a flush is many requests.
 func (f fenced) guard(ctx context.Context, write func(context.Context) error) error {

@@ -23,7 +23,7 @@ func (s *slowStager) Stage(context.Context, *extsort.Pool, *target.Batch) error 
 	return nil
 }
 
-func (s *slowStager) Flush(ctx context.Context) error {
+func (s *slowStager) Flush(ctx context.Context, _ int) error {
 	err := target.Pause(ctx, time.Minute)
 	if err == nil {
 		s.done = append(s.done, "flush")
@@ -41,7 +41,7 @@ func TestAFlushEndsWithTheLease(t *testing.T) {
 			return nil
 		}).(target.Stager)
 		for i, want := range []error{nil, errCutOff, errCutOff} {
-			if err := errors.Join(stager.Stage(t.Context(), nil, nil), stager.Flush(t.Context())); !errors.Is(err, want) {
+			if err := errors.Join(stager.Stage(t.Context(), nil, nil), stager.Flush(t.Context(), target.AllPartitions)); !errors.Is(err, want) {
 				t.Errorf("round %d: got %v, want %v", i, err, want)
 			}
 		}

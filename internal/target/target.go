@@ -5,6 +5,7 @@ package target
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/extsort"
@@ -78,8 +79,8 @@ type Traits struct {
 	QuickScan bool
 	// Sorts is true for a Stager, whose rows need only be grouped by partition.
 	Sorts bool
-	// FlushRows, unless 0, is about how many rows it stages before they are flushed.
-	// That bounds what a killed run sends again.
+	// FlushRows is about how many rows to flush at a time, which bounds what a killed
+	// run sends again. With 0, flushes are as few as can be.
 	FlushRows int64
 	// LateWindow is how long a request that got no answer may still land.
 	LateWindow time.Duration
@@ -134,13 +135,17 @@ type Batch struct {
 }
 
 // Stager is a Target on which a Write may only be staged. Nothing counts as
-// written until the next Flush has succeeded.
+// written until a Flush of all its partitions has succeeded.
 type Stager interface {
 	// Stage is Write, but may hold b back, in pool, until Flush. What is still held
 	// in another pool belongs to a run that failed, and is dropped.
 	Stage(ctx context.Context, pool *extsort.Pool, b *Batch) error
-	Flush(ctx context.Context) error
+	// Flush writes at least what is held for the first so many partitions.
+	Flush(ctx context.Context, partitions int) error
 }
+
+// AllPartitions has Flush write everything.
+const AllPartitions = math.MaxInt
 
 // HalfLister is a Target with Halves that can list edges as they arrive.
 type HalfLister interface {

@@ -96,6 +96,8 @@ type Plan struct {
 	merger Merger
 	traits target.Traits
 	phases []phase
+	// lots has the lot of each partition.
+	lots []byte
 	// mixed is true if some edge must be written after all that is staged before it:
 	// it cannot be staged, only its owner leads to it, or it may follow a mend of its
 	// halves, which goes with the vertices.
@@ -107,7 +109,7 @@ type Plan struct {
 
 // NewPlan returns an empty plan for children nested at most depth deep.
 func NewPlan(pool *extsort.Pool, traits target.Traits, labels []Label, merger Merger, depth, sharedPrefix int) *Plan {
-	p := &Plan{pool: pool, labels: labels, merger: merger, traits: traits, shared: sharedPrefix}
+	p := &Plan{pool: pool, labels: labels, merger: merger, traits: traits, shared: sharedPrefix, lots: lotsOf(traits.Partitions)}
 	add := func(depth int, steps ...Step) {
 		for _, step := range steps {
 			next := phase{step: step, depth: depth, ops: pool.NewSorter()}
@@ -170,6 +172,8 @@ const (
 	strictFlag
 	ownedFlag
 	stubFlag
+	// The bits above the flags hold the op's lot.
+	lotShift = iota
 )
 
 // Add copies an op into the plan.
@@ -183,8 +187,9 @@ func (a *Adder) Add(op *Op) {
 	}
 	flags := model.FlagIf(op.Leading, leadingFlag) | model.FlagIf(op.New, newFlag) | model.FlagIf(op.Strict, strictFlag) | model.FlagIf(op.Owned, ownedFlag) | model.FlagIf(op.Stub, stubFlag)
 	w := a.writers[phase]
-	keyed := append(w.Begin(a.plan.place(op, a.plan.phases[phase].grouped)), op.Key...)
-	w.End(append(op.At.Append(binary.AppendUvarint(append(keyed, flags), op.Number)), op.Row...), len(keyed))
+	bucket, order, last := a.plan.place(op, a.plan.phases[phase].grouped)
+	keyed := append(w.Begin(bucket, order), op.Key...)
+	w.End(append(op.At.Append(binary.AppendUvarint(append(keyed, flags|a.plan.lots[last]<<lotShift), op.Number)), op.Row...), len(keyed))
 	a.sizes[phase]++
 	if op.Step == PutEdges && (op.Mode > target.Put || op.Owned) || op.Step == PutVertices && a.plan.labels[op.Label].Whole.Edge {
 		a.mixed = true
@@ -212,8 +217,9 @@ const tilesAcross = 16
 // place sorts ops by label and mode, then by partition and, unless they are only
 // grouped, by id, so that a batch makes few raft logs and its keys lie close
 // together. An edge is stored in two partitions, so edges are sorted by both. Tiles
-// of neighbouring pairs fill the buckets evenly, however few partitions there are.
-func (p *Plan) place(op *Op, grouped bool) (bucket int, order uint64) {
+// of neighbouring pairs fill the buckets evenly, however few partitions there are. last
+// is the higher of the two.
+func (p *Plan) place(op *Op, grouped bool) (bucket int, order uint64, last uint32) {
 	src, afterSrc := model.CutBytes(op.Key)
 	var rest uint64
 	if !grouped || p.traits.Partitions == 1 {
@@ -226,15 +232,16 @@ func (p *Plan) place(op *Op, grouped bool) (bucket int, order uint64) {
 	case len(afterSrc) == 0:
 		partition, width := p.traits.Partition(src), bits.Len(uint(p.traits.Partitions-1)/extsort.Buckets)
 		bucket, rest = partition%extsort.Buckets, uint64(partition/extsort.Buckets)<<(64-width)|rest>>width
+		last = uint32(partition)
 	default:
 		dst, _ := model.CutBytes(afterSrc)
 		from, to := uint32(p.traits.Partition(src)), uint32(p.traits.Partition(dst))
 		side := uint32(p.traits.Partitions+tilesAcross-1) / tilesAcross
 		width := bits.Len32(side*side - 1)
-		bucket = int(from/side*tilesAcross + to/side)
+		bucket, last = int(from/side*tilesAcross+to/side), max(from, to)
 		rest = uint64(from%side*side+to%side)<<(64-width) | rest>>width
 	}
-	return bucket, (uint64(op.Label)<<modeBits|uint64(op.Mode))<<(64-labelBits-modeBits) | rest>>(labelBits+modeBits)
+	return bucket, (uint64(op.Label)<<modeBits|uint64(op.Mode))<<(64-labelBits-modeBits) | rest>>(labelBits+modeBits), last
 }
 
 // lane is the label and mode of a sorted op: what the ops of a batch share.

@@ -15,24 +15,29 @@ const checkpointShare = 40
 func (s *sender) record(b *batch, written, staged, unanswered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	done, rows := &s.Outcome.Done, &s.Sent
-	if staged {
-		done, rows = &s.staged, &s.stagedRows
-	}
 	s.Unanswered = s.Unanswered || unanswered
 	for i := range b.notes {
-		n := &b.notes[i]
+		n, done := &b.notes[i], &s.Outcome.Done
 		if unanswered {
 			s.Outcome.Shaky.Add(n.number)
+		}
+		if l := &s.staged[n.flags>>lotShift]; written && staged {
+			done = &l.ops
+			l.rows++
 		}
 		if written && n.flags&leadingFlag == 0 {
 			done.Add(n.number)
 		}
 	}
-	if written {
-		*rows += int64(len(b.notes))
-		s.Progress(s.Sent + s.stagedRows)
+	switch {
+	case !written:
+		return
+	case staged:
+		s.stagedRows += int64(len(b.notes))
+	default:
+		s.Sent += int64(len(b.notes))
 	}
+	s.Progress(s.Sent + s.stagedRows)
 }
 
 func (s *sender) checkpointIfDue(ctx context.Context) error {

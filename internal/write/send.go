@@ -59,7 +59,7 @@ type sender struct {
 	mu sync.Mutex
 	Result
 	// staged holds the ops that count once the stager is flushed.
-	staged     ledger.OpSet
+	staged     [lotCount]lot
 	stagedRows int64
 	refusals   int64
 	dropped    bool
@@ -92,8 +92,8 @@ func (p *Plan) Send(ctx context.Context, config Config) (Result, error) {
 		if err := s.sendPhase(ctx, phase); err != nil {
 			return s.Result, err
 		}
-		// With no children between them, vertices and edges share one flush.
-		if phase.step == PutVertices && !p.mixed && p.Size(PutOwningEdges, PutChildren) == 0 && p.Size(PutEdges, PutEdges) > 0 {
+		// With no children between them, vertices and edges can share one flush.
+		if phase.step == PutVertices && p.traits.FlushRows == 0 && !p.mixed && p.Size(PutOwningEdges, PutChildren) == 0 && p.Size(PutEdges, PutEdges) > 0 {
 			continue
 		}
 		if err := s.flush(ctx); err != nil {

@@ -55,20 +55,29 @@ func (j *stagingJournal) Stage(_ context.Context, _ *extsort.Pool, b *target.Bat
 	return j.take(&j.staged, b)
 }
 
-func (j *stagingJournal) Flush(context.Context) error {
+func (j *stagingJournal) Flush(_ context.Context, partitions int) error {
 	if j.flushes--; j.flushes < 0 {
 		return errDown
 	}
-	j.written, j.staged = append(j.written, j.staged...), nil
+	j.staged = slices.DeleteFunc(j.staged, func(id string) bool {
+		due := partitionOf(model.ID(id)) < partitions
+		if due {
+			j.written = append(j.written, id)
+		}
+		return due
+	})
 	return nil
 }
+
+// partitionOf goes by the last two digits.
+func partitionOf(id model.ID) int { return int(id[3]-'0')%5*10 + int(id[4]-'0') }
 
 func idOf(number uint64) string { return fmt.Sprintf("v%04d", number) }
 
 // planOf has a vertex for each number from 1 to count, in the step that stepOf gives.
 func planOf(t *testing.T, traits target.Traits, count uint64, stepOf func(number uint64) Step) *Plan {
 	traits.Partitions, traits.Workers, traits.BatchRows, traits.BatchBytes = 50, 3, 16, 1<<20
-	traits.Partition = func(id model.ID) int { return int(id[3]-'0')%5*10 + int(id[4]-'0') }
+	traits.Partition = partitionOf
 	tag := &model.Label{Name: "T"}
 	plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), traits, []Label{{tag, tag}}, nil, 0, 0)
 	adder := plan.NewAdder()
@@ -147,6 +156,24 @@ func TestOnlyWhatWasFlushedIsDone(t *testing.T) {
 	}
 }
 
+func TestAnEdgeIsDoneWithTheLaterOfItsPartitions(t *testing.T) {
+	edge := &model.Label{Name: "E", Edge: true}
+	traits := target.Traits{Partitions: 50, Partition: partitionOf, Workers: 2, BatchRows: 16, BatchBytes: 1 << 20, Sorts: true, FlushRows: 1}
+	plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), traits, []Label{{edge, edge}}, nil, 0, 0)
+	adder := plan.NewAdder()
+	for i, ends := range [][2]uint64{{1, 2}, {1, 49}, {49, 1}, {6, 0}} {
+		key := model.Key{Src: model.ID(idOf(ends[0])), Dst: model.ID(idOf(ends[1]))}
+		adder.Add(&Op{Step: PutEdges, Mode: target.Put, Key: model.AppendKey(nil, key), Number: uint64(i + 1)})
+	}
+	if err := adder.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	result, err := plan.Send(t.Context(), configFor(&stagingJournal{flushes: 1}))
+	if done := idsOf(4, result.Outcome.Done.Has); !errors.Is(err, errDown) || !slices.Equal(done, []string{idOf(1), idOf(4)}) {
+		t.Errorf("after one flush the ops %q are done, with the error %v", done, err)
+	}
+}
+
 func TestVerticesComeGroupedByPartition(t *testing.T) {
 	for _, partitions := range []int{2, 256, 257, 1000} {
 		partitionOf := func(id model.ID) int { return int(binary.BigEndian.Uint16(id)) % partitions }
@@ -172,14 +199,14 @@ func TestAMendIsFlushedBeforeTheEdgesOwnStep(t *testing.T) {
 	traits := target.Traits{Partitions: 1, Workers: 1, BatchRows: 16, BatchBytes: 1 << 20, Sorts: true}
 	plan := NewPlan(extsort.NewPool(t.TempDir(), 16<<20), traits, []Label{{edge, edge}}, nil, 0, 0)
 	adder := plan.NewAdder()
-	for src, step := range map[string]Step{"mend": PutVertices, "edge": PutEdges} {
+	for src, step := range map[string]Step{"m0000": PutVertices, "e0000": PutEdges} {
 		adder.Add(&Op{Step: step, Mode: target.Put, Key: model.AppendKey(nil, model.Key{Src: model.ID(src), Dst: model.ID("b")})})
 	}
 	if err := adder.Flush(); err != nil {
 		t.Fatal(err)
 	}
 	graph := &stagingJournal{flushes: 1}
-	if _, err := plan.Send(t.Context(), configFor(graph)); !errors.Is(err, errDown) || !slices.Equal(graph.written, []string{"mend"}) {
+	if _, err := plan.Send(t.Context(), configFor(graph)); !errors.Is(err, errDown) || !slices.Equal(graph.written, []string{"m0000"}) {
 		t.Errorf("the first flush wrote %q, and the run ended with %v", graph.written, err)
 	}
 }

@@ -103,7 +103,7 @@ func checkStager(g graph, l *model.Label) {
 	}
 	flush := func() {
 		g.Helper()
-		g.must("Flush", stager.Flush(g.Context()))
+		g.must("Flush", stager.Flush(g.Context(), target.AllPartitions))
 	}
 	g.write(l, target.Insert, g.row(l, 1, num(1), text("a")), g.row(l, 2, num(2), text("b")),
 		g.row(l, 3, num(3), text("c")), g.row(l, 4, num(4), text("d")))

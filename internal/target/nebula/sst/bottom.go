@@ -39,11 +39,11 @@ func pass(ids *[][]byte, key []byte) (passed bool) {
 // our markers. A large first load gains by clearing the one and avoiding the other.
 
 // isLargeFirstLoad is true only if a compaction would be small beside the load.
-func (t *Target) isLargeFirstLoad(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool) (bool, error) {
+func (t *Target) isLargeFirstLoad(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool, group int) (bool, error) {
 	if size := spool.Size(); size < largeBytes || f.storedBytes() > 2*size {
 		return false, nil
 	}
-	used, err := t.HasEdges(ctx, s, spool.Parts(spool.Pending()[0])[0])
+	used, err := t.HasEdges(ctx, s, spool.Parts(group)[0])
 	return !used && err == nil, err
 }
 

@@ -21,19 +21,19 @@ const (
 
 // Flush implements target.Stager. It leaves no file behind, whether it succeeds
 // or not. Another Flush carries on with the partitions that were not finished.
-func (t *Target) Flush(ctx context.Context) error {
-	return t.Drain(ctx, func(s *storage.Space, spool *storage.Spool) error {
+func (t *Target) Flush(ctx context.Context, partitions int) error {
+	return t.Drain(ctx, partitions, func(s *storage.Space, spool *storage.Spool, groups []int) error {
 		return t.withFolders(ctx, s, func(f *folders) error {
 			if s.Replicas > 1 {
 				var parts []int
-				for _, group := range spool.Pending() {
+				for _, group := range groups {
 					parts = append(parts, spool.Parts(group)...)
 				}
 				if err := t.rehearse(ctx, f, s, parts); err != nil {
 					return err
 				}
 			}
-			return t.deliver(ctx, f, s, spool)
+			return t.deliver(ctx, f, s, spool, groups)
 		})
 	})
 }
@@ -74,10 +74,10 @@ type round struct {
 	size   int
 }
 
-// deliver writes a spool's files, and ingests them as they become ready.
-func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool) error {
+// deliver writes the files of a spool's groups, and ingests them as they become ready.
+func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spool *storage.Spool, groups []int) error {
 	var markers gaps
-	first, err := t.isLargeFirstLoad(ctx, f, s, spool)
+	first, err := t.isLargeFirstLoad(ctx, f, s, spool, groups[0])
 	if first {
 		markers, err = t.markerGaps(ctx, s)
 	}
@@ -86,11 +86,11 @@ func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spoo
 	}
 	writing, stop := context.WithCancel(ctx)
 	defer stop()
-	ready := make(chan round, len(spool.Pending()))
+	ready := make(chan round, len(groups))
 	var writeErr, ingestErr error
 	go func() {
 		defer close(ready)
-		writeErr = spool.Read(min(runtime.GOMAXPROCS(0), maxWriters), func(r *storage.Reader, group int) error {
+		writeErr = spool.Read(groups, min(runtime.GOMAXPROCS(0), maxWriters), func(r *storage.Reader, group int) error {
 			files, err := newFileWriter(f).writeGroup(writing, r, group, markers)
 			if err == nil {
 				ready <- round{groups: []int{group}, files: files}

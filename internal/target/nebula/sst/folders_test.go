@@ -119,7 +119,7 @@ func TestWhatIsHeldBack(t *testing.T) {
 	if got, want := stored(), []string{model.MarkerTag, "mapped", "random", "retyped"}; !slices.Equal(got, want) {
 		t.Errorf("before Flush there are rows of %q, want %q", got, want)
 	}
-	must(t, tgt.Flush(t.Context()))
+	must(t, tgt.Flush(t.Context(), target.AllPartitions))
 	if got, want := stored(), []string{model.MarkerTag, "mapped", "random", "redefaulted", "retyped", "stamped", "t"}; !slices.Equal(got, want) {
 		t.Errorf("after Flush there are rows of %q, want %q", got, want)
 	}

@@ -166,7 +166,7 @@ func (tr *trial) stage(path string, mode target.Mode, version int) {
 func (tr *trial) flush(path string) {
 	tr.Helper()
 	if stager, ok := tr.targets[path].(target.Stager); ok {
-		tr.retry(func() error { return stager.Flush(tr.Context()) })
+		tr.retry(func() error { return stager.Flush(tr.Context(), target.AllPartitions) })
 	}
 }
 
@@ -330,7 +330,7 @@ func TestPathsAgree(t *testing.T) {
 
 			tr.stage("sst", target.Put, version+1)
 			victim.Kill()
-			if err := tr.targets["sst"].(target.Stager).Flush(t.Context()); target.Classify(err) != target.Transient {
+			if err := tr.targets["sst"].(target.Stager).Flush(t.Context(), target.AllPartitions); target.Classify(err) != target.Transient {
 				t.Fatalf("Flush with a replica down gave %v, want a failure that may pass", err)
 			}
 			must(t, victim.Start(t.Context()))

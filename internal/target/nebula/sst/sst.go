@@ -76,8 +76,8 @@ func (t *Target) Prepare(ctx context.Context, space model.Space, labels []*model
 	return t.tryFolders(ctx)
 }
 
-// Traits implements target.Target. The files of two flushes would overlap, and
-// RocksDB would have to rewrite them all.
+// Traits implements target.Target. A flush costs INGEST jobs, and a checkpoint
+// would put its markers in the way of the files.
 func (t *Target) Traits(space model.Space) target.Traits {
 	traits := t.Target.Traits(space)
 	traits.FlushRows = 0

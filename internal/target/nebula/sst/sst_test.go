@@ -62,7 +62,7 @@ func (f flushing) Write(ctx context.Context, b *target.Batch) error {
 	if err := f.Stage(ctx, f.pool, b); err != nil {
 		return err
 	}
-	return f.Flush(ctx)
+	return f.Flush(ctx, target.AllPartitions)
 }
 
 func TestConformance(t *testing.T) {
@@ -94,7 +94,7 @@ func TestLargeFirstLoad(t *testing.T) {
 			must(t, tgt.Stage(t.Context(), pool, &target.Batch{Label: label, Changes: []target.Change{change}}))
 		}
 	}
-	must(t, tgt.Flush(t.Context()))
+	must(t, tgt.Flush(t.Context(), target.AllPartitions))
 
 	for label, want := range counts {
 		seen := map[string]bool{}

@@ -80,13 +80,14 @@ func (sp *Spool) Size() int64 {
 	return sp.tape.Size()
 }
 
-// Pending returns the groups that have records and are not Done.
-func (sp *Spool) Pending() []int {
+// Pending returns the groups, of the first so many partitions, that have records and
+// are not Done.
+func (sp *Spool) Pending(partitions int) []int {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
 	var pending []int
 	for i, g := range sp.groups {
-		if !g.done && len(g.runs[TagKeys])+len(g.runs[EdgeKeys]) > 0 {
+		if i*sp.width < partitions && !g.done && len(g.runs[TagKeys])+len(g.runs[EdgeKeys]) > 0 {
 			pending = append(pending, i)
 		}
 	}

@@ -31,7 +31,7 @@ func TestSpoolYieldsTheLatestOfEachKeyInOrder(t *testing.T) {
 
 			var mu sync.Mutex
 			var got []string
-			err := spool.Read(2, func(r *Reader, group int) (err error) {
+			err := spool.Read(spool.Pending(s.Partitions), 2, func(r *Reader, group int) (err error) {
 				mu.Lock()
 				defer mu.Unlock()
 				for kind := TagKeys; kind <= IndexKeys && err == nil; kind++ {
@@ -53,7 +53,7 @@ func TestSpoolYieldsTheLatestOfEachKeyInOrder(t *testing.T) {
 			if slices.Sort(got); !slices.Equal(got, want) {
 				t.Errorf("got %d records that are not the %d added", len(got), len(want))
 			}
-			if pending := spool.Pending(); len(pending) > 0 {
+			if pending := spool.Pending(s.Partitions); len(pending) > 0 {
 				t.Errorf("groups %v are still pending", pending)
 			}
 		})

@@ -67,39 +67,45 @@ func (t *Target) Hold(table *Table, fill func(*Records) error) error {
 	return spool.add(table, fill)
 }
 
-// Drain has write deliver what is held, if anything is, to the space as it is now.
-func (t *Target) Drain(ctx context.Context, write func(*Space, *Spool) error) error {
+// Drain has write deliver the groups that hold anything for the first so many
+// partitions, if any do, to the space as it is now.
+func (t *Target) Drain(ctx context.Context, partitions int, write func(s *Space, spool *Spool, groups []int) error) error {
 	t.draining.Lock()
 	defer t.draining.Unlock()
-	if t.spool == nil || len(t.spool.Pending()) == 0 {
-		t.dropSpool()
+	if t.spool == nil {
 		return nil
 	}
-	s, err := t.Reload(ctx)
-	if err == nil {
-		err = t.spool.check(s)
+	s, err := t.reloadFor(ctx, t.spool)
+	if groups := t.spool.Pending(partitions); err == nil && len(groups) > 0 {
+		err = write(s, t.spool, groups)
 	}
-	if err == nil {
-		err = write(s, t.spool)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		t.dropSpool()
-	}
-	return err
-}
-
-func (t *Target) dropSpool() {
-	if t.spool != nil {
+	if len(t.spool.Pending(target.AllPartitions)) == 0 {
 		t.spool.tape.Release()
 		t.spool = nil
 	}
+	return nil
+}
+
+// reloadFor fails if a spool's records no longer suit the space.
+func (t *Target) reloadFor(ctx context.Context, spool *Spool) (*Space, error) {
+	s, err := t.Reload(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s, spool.check(s)
 }
 
 // Flush implements target.Stager. After a failure, another Flush carries on with
 // the partitions that were not finished.
-func (t *Target) Flush(ctx context.Context) error {
-	err := t.Drain(ctx, func(s *Space, spool *Spool) error {
-		return spool.Read(min(feedersPerHost*len(s.Hosts()), maxFeeders), func(r *Reader, group int) error {
+//
+// The partitions go in the order of their keys, so that RocksDB's new files lie beside
+// the old ones, and its compactions need not rewrite those.
+func (t *Target) Flush(ctx context.Context, partitions int) error {
+	err := t.Drain(ctx, partitions, func(s *Space, spool *Spool, groups []int) error {
+		err := spool.Read(groups, min(feedersPerHost*len(s.Hosts()), maxFeeders), func(r *Reader, group int) error {
 			f := feeder{Target: t, space: s, spool: spool, parcels: map[route]*parcel{}}
 			for _, kind := range []int{TagKeys, EdgeKeys} {
 				if err := r.Each(kind, group, func(record *Record) error { return f.add(ctx, record) }); err != nil {
@@ -112,6 +118,11 @@ func (t *Target) Flush(ctx context.Context) error {
 			}
 			return err
 		})
+		if err == nil {
+			// The rows of a label that was never altered went without its columns' names.
+			_, err = t.reloadFor(ctx, spool)
+		}
+		return err
 	})
 	if target.Classify(err) == target.BadRow {
 		// The rows were checked, and there is no batch to split.
@@ -164,7 +175,12 @@ func (f *feeder) add(ctx context.Context, record *Record) error {
 
 func (f *feeder) sendAll(ctx context.Context) error {
 	for r, p := range f.parcels {
-		if err := f.send(ctx, f.space, f.spool.tables[r.label].insertRequest(p, r.mode)); err != nil {
+		var names []string
+		table := f.spool.tables[r.label]
+		if table.Version > 0 {
+			names = columnNames(table.Columns)
+		}
+		if err := f.send(ctx, f.space, table.insertRequest(p, r.mode, names)); err != nil {
 			return err
 		}
 		p.release()

@@ -38,15 +38,14 @@ type Reader struct {
 	in     []byte
 }
 
-// Read calls read for each pending group, from so many goroutines, each with a
+// Read calls read for each of the groups, from so many goroutines, each with a
 // Reader of its own. After a failure it starts no more, but waits for those that
 // have started, so that no request goes unanswered.
-func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error {
+func (sp *Spool) Read(groups []int, readers int, read func(r *Reader, group int) error) error {
 	var scales [IndexKeys + 1]scale
 	for kind := range scales {
 		scales[kind] = newScale(sp.samples[kind].keys, kind == IndexKeys || !sp.space.IntIDs)
 	}
-	pending := sp.Pending()
 	failures := make([]error, readers)
 	var taken atomic.Int64
 	var workers sync.WaitGroup
@@ -56,9 +55,9 @@ func (sp *Spool) Read(readers int, read func(r *Reader, group int) error) error 
 			defer func() { failures[i] = cmp.Or(failures[i], pool.Close()) }()
 			r := &Reader{spool: sp, scales: &scales, sorter: pool.NewSorter()}
 			r.writer = r.sorter.NewWriter()
-			for n := taken.Add(1); n <= int64(len(pending)); n = taken.Add(1) {
-				if failures[i] = read(r, pending[n-1]); failures[i] != nil {
-					taken.Store(int64(len(pending)))
+			for n := taken.Add(1); n <= int64(len(groups)); n = taken.Add(1) {
+				if failures[i] = read(r, groups[n-1]); failures[i] != nil {
+					taken.Store(int64(len(groups)))
 					return
 				}
 			}

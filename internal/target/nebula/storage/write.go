@@ -55,18 +55,18 @@ func (t *Target) insert(ctx context.Context, table *Table, b *target.Batch) erro
 		// A second try may work out another default, and must replace the index entries.
 		mode = target.Put
 	}
-	return t.send(ctx, table.Space, table.insertRequest(p, mode))
+	return t.send(ctx, table.Space, table.insertRequest(p, mode, columnNames(table.Columns)))
 }
 
-// insertRequest names the columns, since a storaged that has yet to hear of a
-// dropped column would put values that have no names in the wrong places.
-func (t *Table) insertRequest(p *parcel, mode target.Mode) *request {
+// insertRequest takes the names of the columns. With none, storaged does less work, but
+// goes by the order of the columns that it has heard of.
+func (t *Table) insertRequest(p *parcel, mode target.Mode, names []string) *request {
 	method, tail := "addEdges", wire.Buffer{}.Field(1, wire.List)
 	if !t.Edge {
 		method, tail = "addVertices", wire.Buffer{}.Field(1, wire.Map).Map(1, wire.I32, wire.List).Int(int64(t.ID))
 	}
 	skipOldRow := mode == target.Insert
-	tail = tail.Strings(columnNames(t.Columns)).BoolField(1, mode == target.Create).BoolField(1, skipOldRow)
+	tail = tail.Strings(names).BoolField(1, mode == target.Create).BoolField(1, skipOldRow)
 	return p.request(method, tail)
 }
 
