@@ -83,6 +83,8 @@ type run struct {
 	// newest and bytes describe the messages read so far.
 	newest time.Time
 	bytes  int64
+	// drops counts the failures that the run has outlasted.
+	drops int
 
 	// stale is true if a batch was written since some waiting message was tried.
 	stale bool
@@ -171,12 +173,17 @@ func (r *run) eachFeed(ctx context.Context, talk func(context.Context, *feed) er
 	return nil
 }
 
+// maxDrops is how often a run that is to end joins again after stream.ErrDropped.
+const maxDrops = 5
+
 // outlasts reports whether the run goes on after a broker's failure, as one that goes
 // on forever does. The feeds then start again from their last commits.
 func (r *run) outlasts(ctx context.Context, err error, feeds ...*feed) bool {
-	if !r.Forever || ctx.Err() != nil || errors.Is(err, model.ErrRefused) {
+	routine := errors.Is(err, stream.ErrDropped) && r.drops < maxDrops
+	if !r.Forever && !routine || ctx.Err() != nil || errors.Is(err, model.ErrRefused) {
 		return false
 	}
+	r.drops++
 	r.log.Warn("connecting again", "error", err)
 	for _, f := range feeds {
 		f.leave()
@@ -198,8 +205,12 @@ func (r *run) poll(ctx context.Context, f *feed) (err error) {
 		f.heard = time.Now()
 		return nil
 	}
+	wasQueued := f.delivery.Queued
 	if f.delivery, err = f.consumer.Poll(ctx, f.patience); err != nil {
 		return err
+	}
+	if f.delivery.Queued && !wasQueued {
+		r.log.Info("waiting for another consumer of the group", "topic", f.topic.Name)
 	}
 	f.forget(f.delivery.Lost)
 	f.missed += f.delivery.Missed

@@ -85,7 +85,7 @@ func (r *run) check(f *feed, program *mapping.Program) error {
 	}):
 		return model.Refusef("two sources read %s, and each would get only a part of it: put their mappings in one source", name)
 	}
-	f.membership.Versioned, f.deferred = true, len(r.task.Job.Sources[f.source].Vertices) == 0
+	f.deferred = len(r.task.Job.Sources[f.source].Vertices) == 0
 	for _, rule := range program.Rules {
 		top := rule.Role == mapping.Vertex || rule.Role == mapping.Edge
 		switch {
@@ -94,8 +94,6 @@ func (r *run) check(f *feed, program *mapping.Program) error {
 			return model.Refusef("%s: `by` finds only the vertices of one run, which for a topic is one batch: give the end's key", rule.Place)
 		case top && rule.Duplicates == mapping.KeepFirst:
 			return model.Refusef("%s: `duplicates: first` would hold only within a batch of messages: use `latest`, or let the last message win", rule.Place)
-		case top && len(rule.Latest) == 0:
-			f.membership.Versioned = false
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -56,13 +57,19 @@ func (b Broker) NewGraph(t *testing.T, topic string) *Graph {
 	return NewGraph(t, "name: people\nvid: key\nsources:\n  - url: "+b.URL+topic+People, b.New)
 }
 
-// Run tests the driver. The tests of it have topics of their own, and run together.
-func Run(t *testing.T, b Broker) {
+// Tests are named after the topics that they make.
+type Tests map[string]func(t *testing.T, topic string)
+
+// Run tests the driver, with the suite and its own tests, which all run together.
+func Run(t *testing.T, b Broker, own Tests) {
+	all := Tests{
+		"plain": b.plainSource, "drain": b.drains, "early": b.keepsEarlyEdges, "failed": b.commitsAfterWriting,
+		"shared": b.shares, "joined": b.handsOver,
+	}
+	maps.Copy(all, own)
 	t.Run("Suite", func(t *testing.T) {
 		var tests sync.WaitGroup
-		for topic, test := range map[string]func(*testing.T, string){
-			"plain": b.plainSource, "drain": b.drains, "early": b.keepsEarlyEdges, "failed": b.commitsAfterWriting, "shared": b.shares,
-		} {
+		for topic, test := range all {
 			// These wait more than they work, so they are not held to t.Parallel's limit.
 			tests.Go(func() { t.Run(topic, func(t *testing.T) { test(t, topic) }) })
 		}

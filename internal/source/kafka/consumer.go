@@ -48,12 +48,12 @@ type consumer struct {
 	wanted atomic.Bool
 	// holds is true from a Poll that left it with partitions until the next Commit.
 	holds atomic.Bool
-	lease lease
+	lease stream.Lease
 }
 
 // Join implements stream.Broker.
 func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer, error) {
-	c := &consumer{topic: b.topic, group: m.Group}
+	c := &consumer{topic: b.topic, group: m.Group, lease: stream.Lease{Term: leaseTime, Timeout: confirmTimeout}}
 	options, err := b.reach(func(options []kgo.Opt) error { return c.measure(ctx, options) })
 	if err != nil {
 		return nil, classify(err)

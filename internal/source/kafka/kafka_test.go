@@ -73,7 +73,10 @@ func TestKafka(t *testing.T) {
 			produce(t, client, topic, messages...)
 		},
 	}
-	followtest.Run(t, b)
+	followtest.Run(t, b, followtest.Tests{
+		"severed": func(t *testing.T, topic string) { testCutOff(t, b, topic, false) },
+		"healed":  func(t *testing.T, topic string) { testCutOff(t, b, topic, true) },
+	})
 	t.Run("Long", func(t *testing.T) { followtest.RunLong(t, b) })
 
 	t.Run("Logins", func(t *testing.T) {
@@ -129,14 +132,6 @@ func TestKafka(t *testing.T) {
 			servertest.Must(t, second.Commit(t.Context(), nil))
 			return d.Drained && len(d.Messages) == 0
 		})
-	})
-	t.Run("CutOff", func(t *testing.T) {
-		for topic, heals := range map[string]bool{"severed": false, "healed": true} {
-			t.Run(topic, func(t *testing.T) {
-				t.Parallel()
-				testCutOff(t, b, topic, heals)
-			})
-		}
 	})
 	t.Run("Transactions", func(t *testing.T) {
 		b.Create(t, "atomic", 1)

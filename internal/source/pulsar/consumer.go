@@ -1,8 +1,10 @@
 package pulsar
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -11,20 +13,30 @@ import (
 )
 
 // quietTime of silence from a broker that answers means that a partition has
-// nothing left. The client shows neither its position nor which partitions are
-// whose, so a partition that sends nothing cannot be told drained in another way.
+// nothing left. The client does not show its position, so a partition that sends
+// nothing cannot be told drained in another way.
 const quietTime = 3 * time.Second
 
 const closeTimeout = 3 * time.Second
 
 type consumer struct {
-	client       pulsar.Client
-	subscription pulsar.Consumer
-	inbox        *inbox
-	shared       bool
-	// ends has the last entry, at the time of joining, of each partition with any,
-	// and due those still to come. A new connection starts again from the last commit.
-	ends, due map[int32]stream.Position
+	client pulsar.Client
+	// options are those of each partition's subscription.
+	options pulsar.ConsumerOptions
+	inbox   *inbox
+	roster  *roster
+
+	claims atomic.Pointer[claims]
+	lease  stream.Lease
+	// connected ends when a subscription of a group is found to be gone.
+	connected context.Context
+	// awaited counts the partitions that are still to be claimed.
+	awaited int
+	// tried is when they were last asked for, and claimed when one was last won.
+	tried, claimed time.Time
+	// lost are the partitions that were given up since the last poll.
+	lost []int32
+
 	// arrivals, grouped and keys are the memory of the last poll.
 	arrivals, grouped []stream.Message
 	keys              []byte
@@ -36,66 +48,78 @@ func positionOf(id pulsar.MessageID) stream.Position {
 	return stream.Position{Ledger: id.LedgerID(), Offset: id.EntryID()}
 }
 
-// lastPositions relies on the ids coming in the order of their partitions.
-func (c *consumer) lastPositions() (map[int32]stream.Position, error) {
-	ids, err := c.subscription.GetLastMessageIDs()
-	positions := map[int32]stream.Position{}
-	for partition, id := range ids {
-		if id.EntryID() >= 0 {
-			positions[int32(partition)] = positionOf(id)
+func (c *consumer) drained() bool {
+	for _, held := range *c.claims.Load() {
+		if held.due {
+			return false
 		}
 	}
-	return positions, err
+	return c.awaited == 0
 }
 
-func (c *consumer) drained() bool { return len(c.due) == 0 }
-
-// receive spares a message that is at hand the cost of Receive's select.
-func (c *consumer) receive(ctx context.Context) (pulsar.Message, error) {
-	if messages := c.subscription.Chan(); len(messages) > 0 {
-		return (<-messages).Message, nil
+// receive spares a message that is at hand the cost of a select.
+func (c *consumer) receive(ctx context.Context) (m pulsar.ConsumerMessage) {
+	if len(c.inbox.messages) > 0 {
+		return <-c.inbox.messages
 	}
 	c.inbox.release()
-	return c.subscription.Receive(ctx)
+	select {
+	case m = <-c.inbox.messages:
+	case <-ctx.Done():
+	}
+	return m
 }
 
 // Poll implements stream.Consumer.
 func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Delivery, error) {
-	polling, stop := context.WithTimeout(ctx, patience)
-	defer stop()
-	d := stream.Delivery{Shared: c.shared, Messages: c.arrivals[:0]}
-	advanced := false
-	c.keys = c.keys[:0]
-	for wasDrained := c.drained(); polling.Err() == nil && !d.Full() && (wasDrained || !c.drained()); {
-		received, err := c.receive(polling)
-		if err != nil && polling.Err() == nil {
-			return stream.Delivery{}, classify(err)
-		} else if err != nil {
-			break
+	if err := c.claimSeats(ctx); err != nil {
+		return stream.Delivery{}, classify(err)
+	}
+	d, advanced := c.gather(ctx, patience)
+	if advanced || d.Full() {
+		c.silent = 0
+	} else if c.silent += patience; c.silent >= quietTime && (len(d.Messages) == 0 || !c.drained()) {
+		if err := c.confirmQuiet(ctx); err != nil {
+			return stream.Delivery{}, err
 		}
-		m := c.messageOf(received)
+	}
+	if len(d.Messages) > 0 && c.options.SubscriptionMode == pulsar.Durable {
+		select {
+		case <-time.After(handoverTime - time.Since(c.claimed)):
+		case <-ctx.Done():
+		}
+	}
+	d.Lost, c.lost = c.lost, nil
+	d.Drained, d.Queued = c.drained(), c.awaited > 0
+	d.Shared = d.Queued || c.roster.shared()
+	return d, ctx.Err()
+}
+
+// gather also reports whether any message is from before its partition's end.
+func (c *consumer) gather(ctx context.Context, patience time.Duration) (d stream.Delivery, advanced bool) {
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	d.Messages, c.keys = c.arrivals[:0], c.keys[:0]
+	claims, wasDrained := *c.claims.Load(), c.drained()
+	for ctx.Err() == nil && !d.Full() {
+		received := c.receive(ctx)
+		held := claims[received.Consumer]
+		if held == nil {
+			continue // There is no message, or its partition was given up.
+		}
+		m := c.messageOf(received.Message, held.partition)
 		d.Add(m)
-		end := c.ends[m.Partition]
-		if advanced = advanced || m.At.Compare(end) <= 0; m.Next.Compare(end) > 0 {
-			delete(c.due, m.Partition)
-		} else {
-			c.due[m.Partition] = end
+		advanced = advanced || m.At.Compare(held.end) <= 0
+		wasDue := held.due
+		if held.due = m.Next.Compare(held.end) <= 0; wasDue && !held.due && !wasDrained && c.drained() {
+			break
 		}
 	}
 	clear(c.grouped)
 	c.arrivals, c.grouped = d.Messages, byPartition(c.grouped, d.Messages)
 	d.Messages = c.grouped
 	clear(c.arrivals)
-
-	if advanced || d.Full() {
-		c.silent = 0
-	} else if c.silent += patience; c.silent >= quietTime && !c.drained() {
-		if err := c.confirmQuiet(ctx); err != nil {
-			return stream.Delivery{}, err
-		}
-	}
-	d.Drained = c.drained()
-	return d, ctx.Err()
+	return d, advanced
 }
 
 // byPartition puts each partition's messages together, in their order, in the memory
@@ -121,25 +145,28 @@ func byPartition(grouped, messages []stream.Message) []stream.Message {
 }
 
 // confirmQuiet takes the silence for the end if the broker answers at once. An
-// answer that takes a new connection starts the wait again.
+// answer that takes a new connection starts the wait again. It is also how an idle
+// consumer learns that it was dropped.
 func (c *consumer) confirmQuiet(ctx context.Context) error {
 	asked := time.Now()
-	if err := await(ctx, func() error { _, err := c.lastPositions(); return err }); err != nil {
+	if err := c.heartbeat(ctx); err != nil {
 		return classify(err)
 	}
 	if c.silent = 0; time.Since(asked) < stream.PollTime {
-		clear(c.due)
+		for _, held := range *c.claims.Load() {
+			held.due = false
+		}
 	}
 	return nil
 }
 
 // messageOf gives all the messages of one entry, which is a producer's batch, the
 // same position, since they are acknowledged together.
-func (c *consumer) messageOf(received pulsar.Message) stream.Message {
+func (c *consumer) messageOf(received pulsar.Message, partition int32) stream.Message {
 	id, keyStart := received.ID(), len(c.keys)
 	c.keys = append(c.keys, received.Key()...)
 	m := stream.Message{
-		Partition: max(id.PartitionIdx(), 0), At: positionOf(id), Next: positionOf(id),
+		Partition: partition, At: positionOf(id), Next: positionOf(id),
 		Key: c.keys[keyStart:], Time: received.PublishTime(),
 	}
 	if id.BatchIdx() < 0 || id.BatchIdx() >= id.BatchSize()-1 {
@@ -154,13 +181,17 @@ func (c *consumer) messageOf(received pulsar.Message) stream.Message {
 
 // Commit implements stream.Consumer.
 func (c *consumer) Commit(ctx context.Context, positions map[int32]stream.Position) error {
-	for partition, position := range positions {
-		last := pulsar.NewMessageID(position.Ledger, position.Offset-1, -1, partition)
-		if err := await(ctx, func() error { return c.subscription.AckIDCumulative(last) }); err != nil {
-			return classify(err)
+	for subscription, held := range *c.claims.Load() {
+		position, moved := positions[held.partition]
+		if !moved {
+			continue
+		}
+		last := pulsar.NewMessageID(position.Ledger, position.Offset-1, -1, 0)
+		if err := await(ctx, func() error { return subscription.AckIDCumulative(last) }); err != nil {
+			return cmp.Or(c.heartbeat(ctx), classify(err))
 		}
 	}
-	return nil
+	return c.yieldSeats(ctx)
 }
 
 // Close implements stream.Consumer. It does not wait long for a broker that is gone.

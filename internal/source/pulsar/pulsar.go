@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"maps"
 	"net"
 	"strings"
 	"time"
@@ -87,8 +86,7 @@ func unusable(err error) error {
 	return model.Refusef("%w; check the address and the credentials", err)
 }
 
-// Join implements stream.Broker. Pulsar hands a partition over without waiting
-// for its last owner, so only a versioned job may have several consumers.
+// Join implements stream.Broker.
 func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer, error) {
 	options, err := b.clientOptions()
 	if err != nil {
@@ -97,9 +95,40 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 	ctx, deny := context.WithCancelCause(ctx)
 	defer deny(nil)
 	options.Logger = log.NewLoggerWithSlog(slog.New(denialWatch{deny}))
-	inbox := newInbox()
-	subscription := pulsar.ConsumerOptions{
-		Topic:                       b.topic,
+	c := newConsumer(m)
+	if c.client, err = pulsar.NewClient(options); err != nil {
+		return nil, unusable(err)
+	}
+	err = await(ctx, func() error {
+		// The client would only log that it got no token, and try until its timeout.
+		if login, ok := options.Authentication.(auth.Provider); ok {
+			if _, err := login.GetData(); err != nil {
+				return unusable(err)
+			}
+		}
+		partitions, err := c.client.TopicPartitions(b.topic)
+		if err != nil {
+			return err
+		}
+		// Asking for all partitions first has the broker drop a dead owner, who would
+		// otherwise stay on the roster for up to a minute.
+		c.roster = newRoster(partitions)
+		if err := c.claimSeats(ctx); err != nil || m.Group == "" {
+			return err
+		}
+		return c.roster.enter(ctx, c.client, b.topic, m.Group)
+	})
+	if err != nil {
+		go c.client.Close()
+		return nil, classify(err)
+	}
+	return c, nil
+}
+
+func newConsumer(m stream.Membership) *consumer {
+	c := &consumer{inbox: newInbox(), lease: stream.Lease{Term: leaseTime, Timeout: confirmTimeout}, connected: context.Background()}
+	c.claims.Store(new(claims))
+	c.options = pulsar.ConsumerOptions{
 		SubscriptionName:            cmp.Or(m.Group, "idemgraph-"+rand.Text()),
 		SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
 		Type:                        pulsar.Exclusive,
@@ -107,40 +136,18 @@ func (b *broker) Join(ctx context.Context, m stream.Membership) (stream.Consumer
 		AckWithResponse:             true,
 		// Acknowledgements are few, and grouping them costs a lock for each message.
 		AckGroupingOptions: &pulsar.AckGroupingOptions{MaxSize: 1},
-		MessageChannel:     inbox.messages,
-		Interceptors:       pulsar.ConsumerInterceptors{inbox},
+		MessageChannel:     c.inbox.messages,
+		Interceptors:       pulsar.ConsumerInterceptors{c.inbox},
 	}
 	if m.Visiting {
-		subscription.SubscriptionInitialPosition = pulsar.SubscriptionPositionLatest
+		c.options.SubscriptionInitialPosition = pulsar.SubscriptionPositionLatest
 	}
 	if m.Group == "" {
-		subscription.SubscriptionMode = pulsar.NonDurable
-	} else if m.Versioned {
-		subscription.Type = pulsar.Failover
+		c.options.SubscriptionMode = pulsar.NonDurable
+	} else {
+		c.connected = stayDropped(&c.options)
 	}
-
-	c := &consumer{inbox: inbox, shared: subscription.Type == pulsar.Failover}
-	if c.client, err = pulsar.NewClient(options); err != nil {
-		return nil, unusable(err)
-	}
-	err = await(ctx, func() (err error) {
-		// The client would only log that it got no token, and try until its timeout.
-		if login, ok := options.Authentication.(auth.Provider); ok {
-			if _, err := login.GetData(); err != nil {
-				return unusable(err)
-			}
-		}
-		if c.subscription, err = c.client.Subscribe(subscription); err == nil {
-			c.ends, err = c.lastPositions()
-		}
-		return err
-	})
-	if err != nil {
-		go c.client.Close()
-		return nil, classify(err)
-	}
-	c.due = maps.Clone(c.ends)
-	return c, nil
+	return c
 }
 
 // await stops waiting for a call of the client, which takes no context.
@@ -155,11 +162,16 @@ func await(ctx context.Context, call func() error) error {
 	}
 }
 
+// isTaken reports whether a subscription failed only because another consumer has it.
+func isTaken(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "Exclusive consumer is already connected")
+}
+
 // classify goes by the text, which is all that the client keeps of the broker's errors.
 func classify(err error) error {
 	switch text := err.Error(); {
-	case strings.Contains(text, "ConsumerBusy"):
-		return model.Refusef("another process has this subscription: stop it, or give every mapping of the topic `latest`, so that they can share it")
+	case strings.Contains(text, "Subscription is of different type"):
+		return model.Refusef("another program reads this subscription: stop it, or name another `group`")
 	case strings.Contains(text, "TopicNotFound"), strings.Contains(text, "Namespace not found"):
 		return model.Refusef("there is no such topic: check its name")
 	case strings.Contains(text, "AuthenticationError"), strings.Contains(text, "AuthorizationError"):

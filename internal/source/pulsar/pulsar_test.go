@@ -74,7 +74,11 @@ func TestPulsar(t *testing.T) {
 			servertest.Must(t, producer.FlushWithCtx(t.Context()))
 		},
 	}
-	followtest.Run(t, b)
+	followtest.Run(t, b, followtest.Tests{
+		"silent":   func(t *testing.T, topic string) { testCutOff(t, b, topic, false) },
+		"reset":    func(t *testing.T, topic string) { testCutOff(t, b, topic, true) },
+		"restless": func(t *testing.T, topic string) { testComingAndGoing(t, b, topic) },
+	})
 	t.Run("Long", func(t *testing.T) { followtest.RunLong(t, b) })
 
 	t.Run("Logins", func(t *testing.T) {
@@ -98,15 +102,15 @@ func TestPulsar(t *testing.T) {
 			{Name: "UnknownAuthority", URL: url, Connect: source.Connect{Token: good}, Refusal: "connect.tls.ca"},
 		}...)
 	})
-	t.Run("SharingNeedsVersions", func(t *testing.T) {
-		b.Create(t, "single", 1)
-		topic, err := stream.Open(source.Options{URL: b.URL + "single"}, "", New)
+	t.Run("ForeignSubscription", func(t *testing.T) {
+		b.Create(t, "foreign", 1)
+		other, err := client.Subscribe(pulsar.ConsumerOptions{Topic: "foreign", SubscriptionName: "one", Type: pulsar.Shared})
 		servertest.Must(t, err)
-		first, err := topic.Join(t.Context(), stream.Membership{Group: "one"})
+		defer other.Close()
+		topic, err := stream.Open(source.Options{URL: b.URL + "foreign"}, "", New)
 		servertest.Must(t, err)
-		defer first.Close()
-		if _, err := topic.Join(t.Context(), stream.Membership{Group: "one"}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "`latest`") {
-			t.Errorf("a second consumer gets %v", err)
+		if _, err := topic.Join(t.Context(), stream.Membership{Group: "one"}); !errors.Is(err, model.ErrRefused) || !strings.Contains(err.Error(), "`group`") {
+			t.Errorf("joining another program's subscription gives %v", err)
 		}
 	})
 	t.Run("KilledInMidRead", func(t *testing.T) { b.KilledInMidRead(t, server.Kill) })

@@ -19,9 +19,6 @@ type Membership struct {
 	// Group keeps the position, which starts at the oldest message. With no group
 	// all of the topic is read, and no trace is left.
 	Group string
-	// Versioned is true if an old message cannot overwrite a newer one, so that a
-	// partition may change hands while its last owner is still writing.
-	Versioned bool
 	// Visiting is true if nothing will be read, so nothing need be fetched ahead.
 	Visiting bool
 }
@@ -30,7 +27,7 @@ type Membership struct {
 type Consumer interface {
 	// Poll gathers messages until the delivery is full, the topic is newly drained, or
 	// patience has passed. Their partitions stay with this consumer until the next
-	// Commit, where the broker can promise that.
+	// Commit, unless the broker loses touch with it: see Tenant.
 	Poll(ctx context.Context, patience time.Duration) (Delivery, error)
 	// Commit records, for some partitions or none, the first position that the
 	// group still needs.
