@@ -6,6 +6,8 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/idemgraph/idemgraph/internal/target/nebula/storage"
@@ -71,7 +73,6 @@ func (t *Target) withFolders(ctx context.Context, s *storage.Space, use func(*fo
 type round struct {
 	groups []int
 	files  []*file
-	size   int
 }
 
 // deliver writes the files of a spool's groups, and ingests them as they become ready.
@@ -88,11 +89,22 @@ func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spoo
 	defer stop()
 	ready := make(chan round, len(groups))
 	var writeErr, ingestErr error
+	// A storaged ingests with one thread. While that is behind, the writers take turns,
+	// which leaves it a core of a shared machine and keeps the files few.
+	var waitingBytes atomic.Int64
+	var turn sync.Mutex
 	go func() {
 		defer close(ready)
 		writeErr = spool.Read(groups, min(runtime.GOMAXPROCS(0), maxWriters), func(r *storage.Reader, group int) error {
+			if waitingBytes.Load() >= roundBytes {
+				turn.Lock()
+				defer turn.Unlock()
+			}
 			files, err := newFileWriter(f).writeGroup(writing, r, group, markers)
 			if err == nil {
+				for _, file := range files {
+					waitingBytes.Add(int64(file.size))
+				}
 				ready <- round{groups: []int{group}, files: files}
 			}
 			return err
@@ -104,10 +116,8 @@ func (t *Target) deliver(ctx context.Context, f *folders, s *storage.Space, spoo
 	var next round
 	for group := range ready {
 		next.groups, next.files = append(next.groups, group.groups...), append(next.files, group.files...)
-		for _, file := range group.files {
-			next.size += file.size
-		}
-		if next.size >= roundBytes && len(ready) == 0 && ingestErr == nil {
+		if waitingBytes.Load() >= roundBytes && len(ready) == 0 && ingestErr == nil {
+			waitingBytes.Store(0)
 			if ingestErr = t.ingestRound(ctx, f, s, spool, next); ingestErr != nil {
 				stop()
 			}
