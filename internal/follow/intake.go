@@ -46,6 +46,10 @@ func (in *intake) Read(ctx context.Context, _ string, emit func(*source.Chunk) e
 		}
 		err = in.take(emit)
 	}
+	if err == nil && in.size.messages > 0 {
+		// A partition's last owner must have stopped before the graph is even read.
+		err = r.confirm(ctx)
+	}
 	return source.Summary{}, err
 }
 

@@ -32,6 +32,7 @@ const (
 // is exclusive.
 type claim struct {
 	partition int32
+	since     time.Time
 	// end is its last entry when it was claimed, and due is true until that has come.
 	end stream.Position
 	due bool
@@ -71,7 +72,7 @@ func (c *consumer) claimSeats(ctx context.Context) error {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			won[subscription] = &claim{partition: partition, end: positionOf(last[0]), due: last[0].EntryID() >= 0}
+			won[subscription] = &claim{partition: partition, since: time.Now(), end: positionOf(last[0]), due: last[0].EntryID() >= 0}
 			return nil
 		})
 	}
@@ -79,7 +80,7 @@ func (c *consumer) claimSeats(ctx context.Context) error {
 		return err
 	}
 	if c.tried, c.awaited = time.Now(), c.awaited-len(won); len(won) > 0 {
-		c.claimed, c.silent = c.tried, 0
+		c.silent = 0
 	}
 	maps.Copy(won, held)
 	c.claims.Store(&won)
@@ -105,8 +106,11 @@ func (c *consumer) yieldSeats(ctx context.Context) error {
 
 var _ stream.Tenant = (*consumer)(nil)
 
-// Confirm implements stream.Tenant.
+// Confirm implements stream.Tenant. It waits out the handover of a new partition.
 func (c *consumer) Confirm(ctx context.Context) error {
+	for _, held := range *c.claims.Load() {
+		time.Sleep(handoverTime - time.Since(held.since))
+	}
 	err := c.lease.Renew(ctx, c.heartbeat)
 	if err != nil && !errors.Is(err, stream.ErrDropped) {
 		return fmt.Errorf("%w: %w", stream.ErrDropped, err)

@@ -32,8 +32,8 @@ type consumer struct {
 	connected context.Context
 	// awaited counts the partitions that are still to be claimed.
 	awaited int
-	// tried is when they were last asked for, and claimed when one was last won.
-	tried, claimed time.Time
+	// tried is when they were last asked for.
+	tried time.Time
 	// lost are the partitions that were given up since the last poll.
 	lost []int32
 
@@ -81,12 +81,6 @@ func (c *consumer) Poll(ctx context.Context, patience time.Duration) (stream.Del
 	} else if c.silent += patience; c.silent >= quietTime && (len(d.Messages) == 0 || !c.drained()) {
 		if err := c.confirmQuiet(ctx); err != nil {
 			return stream.Delivery{}, err
-		}
-	}
-	if len(d.Messages) > 0 && c.options.SubscriptionMode == pulsar.Durable {
-		select {
-		case <-time.After(handoverTime - time.Since(c.claimed)):
-		case <-ctx.Done():
 		}
 	}
 	d.Lost, c.lost = c.lost, nil
