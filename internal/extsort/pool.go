@@ -13,12 +13,12 @@ import (
 	"sync"
 )
 
-// A block is small enough for a dozen sorters to have one open in each bucket.
 const (
 	minBlockBytes, maxBlockBytes = pageBytes, 256 << 10
 	// maxCursors keeps each cursor's share worth having on a large machine.
-	maxCursors     = 8
-	blocksInBudget = 12 * Buckets
+	maxCursors = 8
+	// A block is small enough for so many sorters to have one open in each bucket.
+	poolSorters, annexSorters = 12, 1
 )
 
 // Pool is the memory, and the temporary file behind it, that sorters and tapes
@@ -38,15 +38,17 @@ type Pool struct {
 // NewPool returns a pool that holds about budget bytes in memory, and spills
 // the rest into dir, or the system's temporary folder if dir is empty.
 func NewPool(dir string, budget int64) *Pool {
-	blockBytes := 1 << (bits.Len64(uint64(min(max(budget/blocksInBudget, minBlockBytes), maxBlockBytes))) - 1)
-	return &Pool{budget: budget, blockBytes: blockBytes, cursors: min(runtime.GOMAXPROCS(0), maxCursors), file: spillFile{dir: dir, slotBytes: blockBytes}}
+	return newPool(dir, budget, poolSorters, min(runtime.GOMAXPROCS(0), maxCursors))
 }
 
-// Annex returns a pool for one goroutine, with a share of this one's budget on top.
+func newPool(dir string, budget, sorters int64, cursors int) *Pool {
+	blockBytes := 1 << (bits.Len64(uint64(min(max(budget/(sorters*Buckets), minBlockBytes), maxBlockBytes))) - 1)
+	return &Pool{budget: budget, blockBytes: blockBytes, cursors: cursors, file: spillFile{dir: dir, slotBytes: blockBytes}}
+}
+
+// Annex returns a pool for one goroutine and one sorter, with a share of this one's budget on top.
 func (p *Pool) Annex(share float64) *Pool {
-	annex := NewPool(p.file.dir, int64(float64(p.budget)*share))
-	annex.cursors = 1
-	return annex
+	return newPool(p.file.dir, int64(float64(p.budget)*share), annexSorters, 1)
 }
 
 // Cursors is how many buckets are worth sorting at once. Together they take up to a
