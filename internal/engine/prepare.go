@@ -51,7 +51,7 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	r.progress(report.Preparing, 0, 0)
 	result := <-r.ready
-	if result.noMarker != nil {
+	if result.err == nil && result.noMarker != nil {
 		r.warn("no marker can be written, so every run reads the graph: " + result.noMarker.Error())
 		r.marks.store = nil
 	}
@@ -66,22 +66,21 @@ func (r *run) createMissing(ctx context.Context) readiness {
 		}
 	}
 	needsMarker := r.marks.store != nil && r.schema.Label(model.MarkerTag) == nil
-	if slices.ContainsFunc(r.program.Labels, incomplete) {
-		if needsMarker {
-			labels = append(labels, marker.Label)
-		}
-		return readiness{err: r.graph.Prepare(ctx, r.program.Space, labels)}
+	lacking := slices.ContainsFunc(r.program.Labels, incomplete)
+	// A stager has more to make sure of than the schema.
+	if _, stages := r.Target.(target.Stager); !lacking && !stages {
+		labels = nil
 	}
 
 	var result readiness
 	if needsMarker {
-		result.err = r.graph.Prepare(ctx, r.program.Space, []*model.Label{marker.Label})
-		if errors.Is(result.err, model.ErrRefused) && !slices.ContainsFunc(r.program.Rules, buries) {
-			result = readiness{noMarker: result.err}
+		err := r.graph.Prepare(ctx, r.program.Space, append(labels, marker.Label))
+		if lacking || !errors.Is(err, model.ErrRefused) || slices.ContainsFunc(r.program.Rules, buries) {
+			return readiness{err: err}
 		}
+		result.noMarker = err
 	}
-	// A stager has more to make sure of than the schema.
-	if _, stages := r.Target.(target.Stager); stages && result.err == nil {
+	if len(labels) > 0 {
 		result.err = r.graph.Prepare(ctx, r.program.Space, labels)
 	}
 	return result
