@@ -191,3 +191,38 @@ func TestAColumnJustAddedHidesNoRows(t *testing.T) {
 		}
 	}
 }
+
+func TestFlushWritesTheFirstPartitionsAndKeepsTheRest(t *testing.T) {
+	t.Parallel()
+	edge := &model.Label{Name: "e", Edge: true}
+	direct := prepared(t, nebulatest.Shared(t).AbsentSpace(t).URL, edge)
+	partitionOf := direct.Traits(model.Space{IDBytes: 12, Partitions: 3}).Partition
+	batch := &target.Batch{Label: edge}
+	for n := range 40 {
+		batch.Changes = append(batch.Changes, change(fmt.Sprint("from", n), fmt.Sprint("to", n*n)))
+	}
+	must(t, direct.Stage(t.Context(), extsort.NewPool(t.TempDir(), 1<<20), batch))
+	for partitions := range 4 {
+		must(t, direct.Flush(t.Context(), partitions))
+		var leaving, arriving, arrived []string
+		for _, c := range batch.Changes {
+			if partitionOf(c.Key.Src) < partitions {
+				leaving = append(leaving, model.Space{}.FormatKey(c.Key))
+			}
+			if partitionOf(c.Key.Dst) < partitions {
+				arriving = append(arriving, model.Space{}.FormatKey(c.Key))
+			}
+		}
+		_, err := direct.Arrivals(t.Context(), edge, func(key model.Key, _ model.Row) error {
+			arrived = append(arrived, model.Space{}.FormatKey(key))
+			return nil
+		})
+		must(t, err)
+		slices.Sort(leaving)
+		slices.Sort(arriving)
+		slices.Sort(arrived)
+		if left := scanKeys(t, direct, edge); !slices.Equal(left, leaving) || !slices.Equal(arrived, arriving) {
+			t.Errorf("after %d partitions %q leave and %q arrive, want %q and %q", partitions, left, arrived, leaving, arriving)
+		}
+	}
+}
