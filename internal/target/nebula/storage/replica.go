@@ -107,10 +107,11 @@ func (t *Target) CheckReplicas(ctx context.Context, table *Table) error {
 	req := scanRequest(table.Edge, wanted.End(), 0, true)
 	start := func(int) []byte { return nil }
 	return t.askReplicas(ctx, table.Space, req, table.Space.Parts(), start, func(addr string, _ []share, reply *wire.Reader) error {
-		if !slices.Equal(headings(*reply), want) {
+		got, err := headings(*reply)
+		if err == nil && !slices.Equal(got, want) {
 			return lagging(fmt.Errorf("storaged %s has other columns in %s than metad", addr, table.Name))
 		}
-		return nil
+		return err
 	})
 }
 

@@ -124,8 +124,14 @@ type pager struct {
 func (t *Target) page(ctx context.Context, p *pager, part int, cursor []byte) error {
 	wanted := p.appendWanted(nil)
 	read := func(r *wire.Reader) error {
-		if names := headings(*r); !p.Edge && !slices.Contains(names, p.Name+"._vid") {
-			return lagging(fmt.Errorf("storaged does not know all the columns of %s", p.Name))
+		if !p.Edge {
+			names, err := headings(*r)
+			if err != nil {
+				return fmt.Errorf("read %s from storaged: %w", p.Name, err)
+			}
+			if !slices.Contains(names, p.Name+"._vid") {
+				return lagging(fmt.Errorf("storaged does not know all the columns of %s", p.Name))
+			}
 		}
 		p.turn.Lock()
 		defer p.turn.Unlock()
@@ -154,11 +160,11 @@ func (t *Target) page(ctx context.Context, p *pager, part int, cursor []byte) er
 
 // headings returns the column names of a scan's reply. Only they show that storaged does
 // not know a tag or its column, since it then finds no rows and reports success.
-func headings(reply wire.Reader) (names []string) {
+func headings(reply wire.Reader) (names []string, err error) {
 	for n, _ := nextField(nextField(&reply)).List(); n > 0 && reply.Err() == nil; n-- {
 		names = append(names, string(reply.Binary()))
 	}
-	return names
+	return names, reply.Err()
 }
 
 func scanRequest(edges bool, wanted wire.Buffer, rows int, fromFollower bool) *request {
