@@ -2,7 +2,7 @@ package pulsar
 
 import (
 	"bytes"
-	"net"
+	"io"
 	"net/url"
 	"sync"
 	"testing"
@@ -14,71 +14,28 @@ import (
 	"github.com/idemgraph/idemgraph/internal/source/stream"
 )
 
-// network is one process's way to the broker. Unlike servertest.Relay it puts its own
-// address in the broker's answers, since the client goes where they say.
-type network struct {
-	host, broker string
-	// flow is locked while nothing gets through.
-	flow  sync.RWMutex
-	mu    sync.Mutex
-	conns []net.Conn
-}
-
-func newNetwork(t *testing.T, broker string) *network {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	servertest.Must(t, err)
-	n := &network{host: listener.Addr().String(), broker: broker}
-	t.Cleanup(func() {
-		servertest.Must(t, listener.Close())
-		n.reset()
-	})
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial("tcp", broker)
-			if err != nil {
-				_ = client.Close()
-				continue
-			}
-			n.mu.Lock()
-			n.conns = append(n.conns, client, server)
-			n.mu.Unlock()
-			go n.pass(client, server)
-			go n.pass(server, client)
-		}
-	}()
-	return n
-}
-
-func (n *network) pass(to, from net.Conn) {
-	for buffer := make([]byte, 1<<16); ; {
-		size, err := from.Read(buffer)
-		n.flow.RLock()
-		_, failure := to.Write(bytes.ReplaceAll(buffer[:size], []byte(n.broker), []byte(n.host)))
-		n.flow.RUnlock()
-		if err != nil || failure != nil {
-			_ = to.Close()
-			return
-		}
-	}
-}
-
-func (n *network) reset() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, conn := range n.conns {
-		_ = conn.Close()
-	}
-}
-
 // testCutOff has the broker give up a silent process, or see its connection close.
 func testCutOff(t *testing.T, b followtest.Broker, topic string, closes bool) {
 	address, err := url.Parse(b.URL)
 	servertest.Must(t, err)
-	way := newNetwork(t, address.Host)
-	outage := followtest.Outage{Far: b, Begin: way.flow.Lock, End: way.flow.Unlock}
-	outage.Far.URL = "pulsar://" + way.host + "/"
+	// flow is locked while nothing gets through.
+	var flow sync.RWMutex
+	// The relay puts its own address in the broker's answers, since the client goes where they say.
+	relay := servertest.NewRelayWith(t, address.Port(), func(r *servertest.Relay, to io.Writer, from io.Reader) {
+		for buffer := make([]byte, 1<<16); ; {
+			size, err := from.Read(buffer)
+			flow.RLock()
+			_, failure := to.Write(bytes.ReplaceAll(buffer[:size], []byte(address.Host), []byte(r.Host)))
+			flow.RUnlock()
+			if err != nil || failure != nil {
+				return
+			}
+		}
+	})
+	outage := followtest.Outage{Far: b, Begin: flow.Lock, End: flow.Unlock}
+	outage.Far.URL = "pulsar://" + relay.Host + "/"
 	if closes {
-		outage.Begin, outage.End = way.reset, func() {}
+		outage.Begin, outage.End = relay.Cut, func() {}
 	}
 	servertest.Must(t, b.CutOff(t, topic, outage))
 }

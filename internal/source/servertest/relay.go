@@ -19,6 +19,13 @@ type Relay struct {
 // NewRelay returns a relay to a port on loopback.
 func NewRelay(t *testing.T, port string) *Relay {
 	t.Helper()
+	return NewRelayWith(t, port, func(_ *Relay, to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) })
+}
+
+// NewRelayWith is NewRelay with a function that carries one direction of a
+// connection, and returns when that ends.
+func NewRelayWith(t *testing.T, port string, carry func(r *Relay, to io.Writer, from io.Reader)) *Relay {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	r := &Relay{Host: listener.Addr().String()}
@@ -26,6 +33,10 @@ func NewRelay(t *testing.T, port string) *Relay {
 		Must(t, listener.Close())
 		r.Cut()
 	})
+	pass := func(to, from net.Conn) {
+		carry(r, to, from)
+		_ = to.Close()
+	}
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -45,11 +56,6 @@ func NewRelay(t *testing.T, port string) *Relay {
 		}
 	}()
 	return r
-}
-
-func pass(to, from net.Conn) {
-	_, _ = io.Copy(to, from)
-	_ = to.Close()
 }
 
 // Cut closes every open connection in good order, which is the kind of break
