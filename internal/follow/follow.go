@@ -21,6 +21,7 @@ import (
 	"github.com/idemgraph/idemgraph/internal/model"
 	"github.com/idemgraph/idemgraph/internal/report"
 	"github.com/idemgraph/idemgraph/internal/source/stream"
+	"github.com/idemgraph/idemgraph/internal/target"
 )
 
 // Options tune a run. The zero value drains the topics and ends.
@@ -188,10 +189,7 @@ func (r *run) outlasts(ctx context.Context, err error, feeds ...*feed) bool {
 	for _, f := range feeds {
 		f.leave()
 	}
-	select {
-	case <-time.After(rejoinPause):
-	case <-ctx.Done():
-	}
+	_ = target.Pause(ctx, rejoinPause) // The next poll reports an interrupt.
 	return true
 }
 
